@@ -1,6 +1,15 @@
 package transcode
 
-import "time"
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	"unicode/utf16"
+)
+
+// ErrCaptionLost means that the network would drop, cut or refuse a caption.
+var ErrCaptionLost = errors.New("the caption would be lost")
 
 // Form is the way a chat shows an attachment.
 type Form string
@@ -38,6 +47,19 @@ type Rule struct {
 	MaxCaptionLength    int
 }
 
+// Accepts reports what the chat does with a MIME type in this form. It tries the exact
+// type, the type without parameters, "type/*" and "*/*"; a type not listed is rejected.
+func (r Rule) Accepts(mime string) Support {
+	bare, _, _ := strings.Cut(mime, ";")
+	family, _, _ := strings.Cut(bare, "/")
+	for _, key := range []string{mime, strings.TrimSpace(bare), family + "/*", "*/*"} {
+		if support, listed := r.MIMETypes[key]; listed {
+			return support
+		}
+	}
+	return Rejected
+}
+
 // Limits is what one chat accepts. The zero value accepts anything.
 type Limits struct {
 	// Network is a lower-case name such as "whatsapp", or empty when unknown.
@@ -46,4 +68,38 @@ type Limits struct {
 	Rules map[Form]Rule
 	// MaxBytes caps every form: it is the transport's own ceiling.
 	MaxBytes int64
+}
+
+// MaxBytesFor returns the largest file the chat takes in a form, or zero when there is no bound.
+func (l Limits) MaxBytesFor(form Form) int64 {
+	own := l.Rules[form].MaxBytes
+	if own == 0 || l.MaxBytes == 0 {
+		return max(own, l.MaxBytes)
+	}
+	return min(own, l.MaxBytes)
+}
+
+// CheckCaption returns nil when the chat will show the caption whole on an attachment of
+// this form, and otherwise an error that wraps [ErrCaptionLost] and says why.
+func (l Limits) CheckCaption(form Form, caption string) error {
+	if caption == "" || l.Rules == nil {
+		return nil
+	}
+	rule := l.Rules[form]
+	if rule.Caption <= Unsupported {
+		return fmt.Errorf("%w: %s shows no caption on %s attachments", ErrCaptionLost, l.name(), form)
+	}
+	// Networks count UTF-16 units, so an emoji is two.
+	if length := len(utf16.Encode([]rune(caption))); rule.MaxCaptionLength > 0 && length > rule.MaxCaptionLength {
+		return fmt.Errorf("%w: it has %d characters, and %s allows %d", ErrCaptionLost, length, l.name(), rule.MaxCaptionLength)
+	}
+	return nil
+}
+
+// name is how a message to the user refers to the chat.
+func (l Limits) name() string {
+	if known, ok := findNetwork(l.Network); ok {
+		return known.label
+	}
+	return "this chat"
 }
