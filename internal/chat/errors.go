@@ -59,7 +59,7 @@ func CodeOf(err error) Code {
 		return Unsupported
 	case errors.Is(err, probe.ErrBadMedia):
 		return BadMedia
-	case errors.Is(err, probe.ErrNotAFile), errors.Is(err, fs.ErrExist):
+	case errors.Is(err, probe.ErrNotAFile), errors.Is(err, fs.ErrExist), errors.Is(err, fs.ErrInvalid):
 		return Validation
 	case errors.Is(err, fs.ErrNotExist):
 		return NotFound

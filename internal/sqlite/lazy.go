@@ -1,0 +1,73 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"sync"
+)
+
+// Lazy is a database that is opened on first use, so that starting the program costs nothing.
+type Lazy struct {
+	// Open is called until it first succeeds.
+	Open func(ctx context.Context) (*sql.DB, error)
+
+	mu     sync.Mutex
+	db     *sql.DB
+	closed bool
+}
+
+// Get returns the open database.
+func (l *Lazy) Get(ctx context.Context) (*sql.DB, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed {
+		return nil, sql.ErrConnDone
+	}
+	if l.db == nil {
+		db, err := l.Open(ctx)
+		if err != nil {
+			return nil, err
+		}
+		// Writers then queue in Go, where SQLite would make them sleep and poll.
+		db.SetMaxOpenConns(1)
+		l.db = db
+	}
+	return l.db, nil
+}
+
+// Exec runs one statement.
+func (l *Lazy) Exec(ctx context.Context, statement string, args ...any) error {
+	db, err := l.Get(ctx)
+	if err == nil {
+		_, err = db.ExecContext(ctx, statement, args...)
+	}
+	return err
+}
+
+// QueryContext implements Querier.
+func (l *Lazy) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	db, err := l.Get(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return db.QueryContext(ctx, query, args...)
+}
+
+// Transact is the function of the same name. The change must use only its transaction.
+func (l *Lazy) Transact(ctx context.Context, change func(*sql.Tx) error) error {
+	db, err := l.Get(ctx)
+	if err != nil {
+		return err
+	}
+	return Transact(ctx, db, change)
+}
+
+// Close closes the database if it was ever opened.
+func (l *Lazy) Close() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed = true; l.db == nil {
+		return nil
+	}
+	return l.db.Close()
+}
