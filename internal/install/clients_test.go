@@ -109,3 +109,16 @@ func TestHTTPSnippetsUseEachClientsOwnKeys(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestTheManualHasTheLinksAndEveryClient(t *testing.T) {
+	manual := read(t, filepath.Join("..", "..", "docs", "install.md"))
+	wanted := []string{"(" + CursorLink() + ")", "(" + VSCodeLink() + ")"}
+	for _, client := range clients {
+		wanted = append(wanted, "| `"+client.ID+"` | "+client.Name)
+	}
+	for _, want := range wanted {
+		if !strings.Contains(manual, want) {
+			t.Errorf("docs/install.md lacks %s", want)
+		}
+	}
+}

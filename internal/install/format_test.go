@@ -101,13 +101,13 @@ func drawJSON(t *rapid.T, names []string) string {
 
 func drawTOML(t *rapid.T, names []string) string {
 	filler := rapid.SampledFrom([]string{"", "\n", "\n\n", "# [mcp_servers.chatferry]\n"})
-	text := rapid.SampledFrom([]string{"", bom}).Draw(t, "bom") + "s = '''\n[mcp_servers.chatferry]\n'''\n"
+	parts := []string{rapid.SampledFrom([]string{"", bom}).Draw(t, "bom"), "s = '''\n[mcp_servers.chatferry]\n'''\n"}
 	for _, table := range []string{"[mcp_servers.%s]\ncommand = 'x'\n", " [mcp_servers.'%s'.env] # c\nK = \"\"\"\nv\"\"\"\n"} {
 		for _, name := range names {
-			text += filler.Draw(t, "filler") + fmt.Sprintf(table, name)
+			parts = append(parts, filler.Draw(t, "filler"), fmt.Sprintf(table, name))
 		}
 	}
-	return strings.ReplaceAll(text, "\n", rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "newline"))
+	return strings.ReplaceAll(strings.Join(parts, ""), "\n", rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "newline"))
 }
 
 func forEachFormat(t *testing.T, names []string, check func(t *rapid.T, f format, text string)) {
@@ -165,17 +165,21 @@ func FuzzEditingKeepsTheOtherEntries(f *testing.F) {
 			}
 			added, _ := format.put(text, server)
 			removed, _ := format.remove(text)
-			for _, edited := range []string{added, removed} {
-				after, _, err := format.read(edited)
-				if err != nil || edited == "" {
-					continue // Change.check refuses these
-				}
-				for name, entry := range before {
-					if kept, ok := after[name]; name != Name && (!ok || strings.TrimSpace(kept) != strings.TrimSpace(entry)) {
-						t.Fatalf("%q changed in\n%s", name, edited)
-					}
-				}
-			}
+			wantOthersKept(t, format, before, added)
+			wantOthersKept(t, format, before, removed)
 		}
 	})
+}
+
+func wantOthersKept(t *testing.T, f format, before map[string]string, edited string) {
+	t.Helper()
+	after, _, err := f.read(edited)
+	if err != nil || edited == "" {
+		return // Change.check refuses these
+	}
+	for name, entry := range before {
+		if kept, ok := after[name]; name != Name && (!ok || strings.TrimSpace(kept) != strings.TrimSpace(entry)) {
+			t.Fatalf("%q changed in\n%s", name, edited)
+		}
+	}
 }

@@ -1,10 +1,5 @@
 package install
 
-import (
-	"encoding/base64"
-	"net/url"
-)
-
 // An httpEntry points a client at a running server. Each client has its own name for the address.
 type httpEntry struct {
 	Type      string            `json:"type,omitempty"`
@@ -44,17 +39,4 @@ func HTTPSnippets(sys System, address, token string) []Snippet {
 		snippets = append(snippets, Snippet{client.ID, client.Name, client.wanted(sys)[0].File, client.format.snippet(entry)})
 	}
 	return snippets
-}
-
-// linkConfig finds chatferry on the PATH, since a link cannot know where it was put.
-const linkConfig = `{"command":"chatferry","args":[]}`
-
-// CursorLink returns the web address that adds chatferry to Cursor in one click.
-func CursorLink() string {
-	return "https://cursor.com/en/install-mcp?name=" + Name + "&config=" + url.QueryEscape(base64.StdEncoding.EncodeToString([]byte(linkConfig)))
-}
-
-// VSCodeLink returns the web address that adds chatferry to VS Code in one click.
-func VSCodeLink() string {
-	return "https://vscode.dev/redirect/mcp/install?name=" + Name + "&config=" + url.QueryEscape(linkConfig)
 }

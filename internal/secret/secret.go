@@ -85,7 +85,7 @@ func (s *Store) Set(value string) error {
 	if err := lock.Lock(); err != nil {
 		return err
 	}
-	defer lock.Unlock()
+	defer lock.Close()
 	if s.ring.ready() && s.putInKeyring(value) == nil {
 		return nil
 	}
@@ -101,7 +101,7 @@ func (s *Store) Delete() error {
 	if err := lock.Lock(); err != nil {
 		return err
 	}
-	defer lock.Unlock()
+	defer lock.Close()
 	if exists(s.marker()) {
 		// An entry that the file has superseded is not worth failing for.
 		if err := s.ring.delete(s.account()); err != nil && !errors.Is(err, ErrNotFound) && !exists(s.file) {
@@ -145,7 +145,7 @@ func (s *Store) promote() {
 	if locked, _ := lock.TryLock(); !locked {
 		return
 	}
-	defer lock.Unlock()
+	defer lock.Close()
 	// Another process may have changed the secret since the caller read it.
 	if value, err := readText(s.file); err == nil {
 		_ = s.putInKeyring(value)

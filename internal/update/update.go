@@ -167,7 +167,7 @@ func (c *Checker) refresh() {
 	if locked, _ := lock.TryLock(); !locked {
 		return
 	}
-	defer lock.Unlock()
+	defer lock.Close()
 	saved := c.load()
 	if now := c.opts.Now(); saved.stale(now) {
 		// The day is claimed first, so that the limit holds even if this process dies while asking.
