@@ -1,0 +1,132 @@
+// Package mirror is the local copy of a WhatsApp account: chats, people and messages in SQLite,
+// with full-text search. WhatsApp keeps no history to query, so every read is answered from here.
+//
+// People and groups are named by JID, without a device part. A person's phone-number and LID
+// forms are one party once [Tx.Pair] has seen them together.
+package mirror
+
+import (
+	"context"
+	"database/sql"
+	_ "embed" // the schema
+	"errors"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/chatferry/chatferry/internal/sqlite"
+)
+
+//go:embed schema.sql
+var schema string
+
+// Mirror is safe for concurrent use. Reads never wait for writes.
+type Mirror struct {
+	db      *sql.DB
+	now     func() time.Time
+	writing sync.Mutex
+	// erased is set while the write-ahead log may still hold the content of a removed message.
+	erased atomic.Bool
+}
+
+// Path is the mirror's file in a backend's folder.
+func Path(dir string) string { return filepath.Join(dir, "messages.db") }
+
+// Open opens or creates the mirror in dir. The clock decides which messages have disappeared.
+func Open(ctx context.Context, dir string, now func() time.Time) (*Mirror, error) {
+	db, err := sqlite.Open(ctx, Path(dir), []string{schema},
+		"synchronous(FULL)", // WhatsApp forgets a message once it is acknowledged
+		"secure_delete(ON)", "temp_store(MEMORY)", "journal_size_limit(4194304)")
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(6)
+	return &Mirror{db: db, now: now}, nil
+}
+
+// Close closes the database.
+func (m *Mirror) Close() error {
+	m.writing.Lock()
+	defer m.writing.Unlock()
+	return m.db.Close()
+}
+
+// Sweep removes what has expired, and wipes the last traces of every removed message from the disk.
+func (m *Mirror) Sweep(ctx context.Context) error {
+	err := m.Update(ctx, func(tx *Tx) {
+		now := m.now().Unix()
+		tx.remove("expires <= ?", now)
+		tx.exec("DELETE FROM early_revisions WHERE expires <= ?", now)
+		tx.exec("DELETE FROM uploads WHERE expires <= ?", now)
+	})
+	if err != nil || !m.erased.Swap(false) {
+		return err
+	}
+	m.writing.Lock()
+	defer m.writing.Unlock()
+	_, err = m.db.ExecContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)")
+	return err
+}
+
+// Note returns what [Tx.SetNote] saved under a name, or nothing.
+func (m *Mirror) Note(ctx context.Context, name string) (string, error) {
+	return optional[string](m.db.QueryRowContext(ctx, "SELECT value FROM notes WHERE name = ?", name))
+}
+
+// SetNote saves a small fact about the link.
+func (tx *Tx) SetNote(name, value string) {
+	tx.exec("INSERT OR REPLACE INTO notes VALUES (?, ?)", name, value)
+}
+
+// Upload returns what [Tx.SaveUpload] saved, or nil once that has expired.
+func (m *Mirror) Upload(ctx context.Context, id string) ([]byte, error) {
+	return optional[[]byte](m.db.QueryRowContext(ctx, "SELECT media FROM uploads WHERE id = ? AND expires > ?", id, m.now().Unix()))
+}
+
+// SaveUpload keeps the address and keys of uploaded content, so that they stay out of its handle.
+func (tx *Tx) SaveUpload(id string, media []byte, expires time.Time) {
+	tx.exec("INSERT INTO uploads VALUES (?, ?, ?)", id, media, expires.Unix())
+}
+
+// Chunk is a piece of history that the phone has announced, and that is not imported yet.
+type Chunk struct {
+	ID     string
+	Notice []byte
+}
+
+// QueueChunk remembers a chunk until [Tx.FinishChunk].
+func (tx *Tx) QueueChunk(chunk Chunk) {
+	tx.exec("INSERT OR IGNORE INTO history_queue VALUES (?, ?)", chunk.ID, chunk.Notice)
+}
+
+// FinishChunk forgets a chunk.
+func (tx *Tx) FinishChunk(id string) {
+	tx.exec("DELETE FROM history_queue WHERE id = ?", id)
+}
+
+// Chunks lists the queued chunks in order of arrival.
+func (m *Mirror) Chunks(ctx context.Context) ([]Chunk, error) {
+	return sqlite.Collect(ctx, m.db, func(rows *sql.Rows) (chunk Chunk, err error) {
+		err = rows.Scan(&chunk.ID, &chunk.Notice)
+		return chunk, err
+	}, "SELECT id, notice FROM history_queue ORDER BY rowid")
+}
+
+// Totals say how much the mirror holds.
+type Totals struct{ Chats, Messages, QueuedChunks int }
+
+// Totals reads counters, so its cost does not grow with the number of messages.
+func (m *Mirror) Totals(ctx context.Context) (totals Totals, err error) {
+	err = m.db.QueryRowContext(ctx, `SELECT (SELECT count(*) FROM parties WHERE listed),
+		(SELECT messages FROM totals), (SELECT count(*) FROM history_queue)`).
+		Scan(&totals.Chats, &totals.Messages, &totals.QueuedChunks)
+	return totals, err
+}
+
+func optional[T any](row *sql.Row) (value T, err error) {
+	if err = row.Scan(&value); errors.Is(err, sql.ErrNoRows) {
+		err = nil
+	}
+	return value, err
+}
