@@ -10,6 +10,9 @@ import (
 	"time"
 )
 
+// Version changes whenever a remembered [File] may no longer be what [Inspect] would return.
+const Version = 1
+
 // Kind is the broad class of a file's content.
 type Kind string
 
@@ -42,4 +45,11 @@ type File struct {
 	Duration      time.Duration
 	// HasLocation reports that the file says where it was recorded.
 	HasLocation bool
+	// Unprobed reports that ffmpeg is not installed, so the facts of a video or sound file are only what its boxes tell.
+	Unprobed bool `json:",omitzero"`
+
+	Container Container `json:",omitzero"`
+	// Video is the moving picture, and Audio the sound that goes with it. Either is nil when there is none.
+	Video *Video `json:",omitzero"`
+	Audio *Audio `json:",omitzero"`
 }

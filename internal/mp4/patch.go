@@ -1,0 +1,97 @@
+package mp4
+
+import (
+	"encoding/binary"
+	"errors"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/chatferry/chatferry/internal/bmff"
+)
+
+// BlankLocation erases, in place, every box that holds a location and every track that could.
+// No byte moves, so the index stays true.
+func BlankLocation(path string) error {
+	return patch(path, func(file *os.File, movie *Movie) error {
+		boxes := movie.LocationBoxes()
+		for _, track := range movie.Tracks {
+			if track.Kind == Picture || track.Kind == Sound {
+				continue
+			}
+			if movie.Fragmented {
+				return errors.New("a data track of a fragmented movie cannot be blanked")
+			}
+			for sample := range track.Samples() {
+				if err := zero(file, sample, movie.root.End); err != nil {
+					return err
+				}
+			}
+			boxes = append(boxes, track.box)
+		}
+		return blank(file, boxes)
+	})
+}
+
+// ResetPicture removes, in place, the display matrix and the HDR metadata of the picture track.
+// Versions of ffmpeg differ in whether they carry these over from the source, and in how to stop them.
+func ResetPicture(path string) error {
+	return patch(path, func(file *os.File, movie *Movie) error {
+		track := movie.First(Picture)
+		if track == nil {
+			return errors.New("it has no picture")
+		}
+		if track.Matrix != Identity {
+			// The matrix and the size end the header.
+			identity, _ := binary.Append(nil, binary.BigEndian, [9]int32{0: 1 << 16, 4: 1 << 16, 8: 1 << 30})
+			if _, err := file.WriteAt(identity, track.box.Find("tkhd").End-8-int64(len(identity))); err != nil {
+				return err
+			}
+		}
+		return blank(file, slices.DeleteFunc(slices.Collect(track.extensions().Children()), func(box bmff.Box) bool {
+			return !slices.Contains(hdrBoxes, box.Type)
+		}))
+	})
+}
+
+func patch(path string, change func(*os.File, *Movie) error) (err error) {
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+	size, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	movie, err := Read(bmff.Root(file, size))
+	if err != nil {
+		return err
+	}
+	return change(file, movie)
+}
+
+// blank turns boxes into free space full of zeros.
+func blank(file *os.File, boxes []bmff.Box) error {
+	for _, box := range boxes {
+		if _, err := file.WriteAt([]byte("free"), box.Offset+4); err != nil {
+			return err
+		}
+		if err := zero(file, Span{box.Start, box.Len()}, box.End); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// zero clears a span, as far as limit.
+func zero(file *os.File, span Span, limit int64) error {
+	var zeros [4096]byte
+	end := min(span.Offset+span.Len, limit)
+	for at := span.Offset; at < end; at += int64(len(zeros)) {
+		if _, err := file.WriteAt(zeros[:min(end-at, int64(len(zeros)))], at); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,159 @@
+package probe
+
+import (
+	"bytes"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/h2non/filetype"
+
+	"github.com/chatferry/chatferry/internal/bmff"
+	"github.com/chatferry/chatferry/internal/mp4"
+)
+
+// The MIME types of the MP4 family.
+const (
+	mimeMP4       = "video/mp4"
+	mimeQuickTime = "video/quicktime"
+	mime3GP       = "video/3gpp"
+)
+
+func (c *content) identify() File {
+	file := File{Path: c.path, Size: c.size, Kind: KindDocument, MIME: c.mimeType()}
+	switch family, _, _ := strings.Cut(file.MIME, "/"); family {
+	case "video", "audio", "image":
+		file.Kind = Kind(family)
+	}
+	return file
+}
+
+// mimeType asks filetype last: it lacks some formats, and its answer for boxes changes from run to run.
+func (c *content) mimeType() string {
+	if mime := boxedType(c.boxes()); mime != "" {
+		return mime
+	}
+	text := http.DetectContentType(c.head)
+	if strings.HasPrefix(text, "text/") && !bytes.HasPrefix(c.head, []byte(`{\rtf`)) && !bytes.HasPrefix(c.head, []byte("#!AMR")) && !hasFrameSync(c.head) {
+		mime, _, _ := strings.Cut(text, ";")
+		return mime
+	}
+	if mime := streamType(c.head); mime != "" {
+		return mime
+	}
+	known, _ := filetype.Match(c.head)
+	switch mime := known.MIME.Value; {
+	case mime == "audio/x-wav", mime == "audio/x-flac", mime == "audio/x-aiff":
+		return strings.Replace(mime, "x-", "", 1)
+	case mime == "audio/midi": // a score, which ffmpeg cannot play
+	case mime == "image/bmp" && !bytes.HasPrefix(c.head[min(6, len(c.head)):], []byte{0, 0, 0, 0}):
+		return "text/plain" // it only starts with "BM"
+	case mime != "":
+		return mime
+	case hasFrameSync(c.head) && c.head[1]&0x06 == 0:
+		return "audio/aac"
+	case hasFrameSync(c.head):
+		return "audio/mpeg"
+	}
+	return "application/octet-stream"
+}
+
+// boxedType names a file made of boxes by its brands and tracks, and returns nothing for any other.
+func boxedType(root bmff.Box) string {
+	brands := bmff.Brands(root)
+	has := func(wanted ...string) bool {
+		return slices.ContainsFunc(brands, func(brand string) bool { return slices.Contains(wanted, brand) })
+	}
+	switch {
+	case brands == nil && !startsLikeOldQuickTime(root):
+		return ""
+	case has("avif", "avis"):
+		return "image/avif"
+	case has("heic", "heix", "heim", "heis") || has("msf1") && has("hevc", "hevx"):
+		return "image/heic"
+	case has("mif1", "mif2", "msf1"):
+		return "image/heif"
+	case has("crx "):
+		return "image/x-canon-cr3"
+	case holdsOnlySound(root, has("M4A ", "M4B ")):
+		return "audio/mp4"
+	case brands == nil || brands[0] == "qt  ":
+		return mimeQuickTime
+	case strings.HasPrefix(brands[0], "3g"):
+		return mime3GP
+	}
+	return mimeMP4
+}
+
+// startsLikeOldQuickTime recognises a movie from before file type boxes.
+func startsLikeOldQuickTime(root bmff.Box) bool {
+	for first := range root.Children() {
+		return slices.Contains([]string{"moov", "mdat", "wide", "free", "skip", "pnot"}, first.Type)
+	}
+	return false
+}
+
+func holdsOnlySound(root bmff.Box, brandSaysSo bool) bool {
+	sound := brandSaysSo
+	for box := range root.Find("moov").Children() {
+		if box.Type != "trak" {
+			continue
+		}
+		switch mp4.KindOf(box) {
+		case mp4.Picture:
+			return false
+		case mp4.Sound:
+			sound = true
+		}
+	}
+	return sound
+}
+
+// The start of a Matroska codec ID for picture and for sound. A pattern reads the element's leading byte 0x86 as U+FFFD.
+var (
+	matroskaPicture = regexp.MustCompile(`\x{FFFD}V_[A-Z]{2}`)
+	matroskaSound   = regexp.MustCompile(`\x{FFFD}A_[A-Z]{2}`)
+)
+
+// streamType names the containers that filetype lacks, or in which it cannot tell picture from sound.
+func streamType(head []byte) string {
+	starts := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
+	holds := func(mark string) bool { return bytes.Contains(head, []byte(mark)) }
+	switch {
+	case starts("\x1a\x45\xdf\xa3"):
+		family := "video/"
+		if matroskaSound.Match(head) && !matroskaPicture.Match(head) {
+			family = "audio/"
+		}
+		if bytes.Contains(head[:min(64, len(head))], []byte("webm")) {
+			return family + "webm"
+		}
+		return family + "x-matroska"
+	case starts("OggS") && (holds("\x80theora") || holds("OVP80")):
+		return "video/ogg"
+	case starts("\x06\x0e\x2b\x34\x02\x05\x01\x01"):
+		return "video/mxf"
+	case starts("caff"):
+		return "audio/x-caf"
+	case repeatsSync(head, 0, 188), repeatsSync(head, 4, 192):
+		return "video/mp2t"
+	}
+	return ""
+}
+
+// repeatsSync looks for the byte that starts each packet of an MPEG transport stream.
+func repeatsSync(head []byte, first, packet int) bool {
+	const sync, fewest = 0x47, 5
+	for at := first; at < len(head); at += packet {
+		if head[at] != sync {
+			return false
+		}
+	}
+	return len(head) >= fewest*packet
+}
+
+// hasFrameSync recognises the start of an MP3 or ADTS frame, as opposed to the byte order mark of UTF-16.
+func hasFrameSync(head []byte) bool {
+	return len(head) > 2 && head[0] == 0xff && head[1]&0xe0 == 0xe0 && head[1] < 0xfe
+}
