@@ -36,21 +36,35 @@ func BlankLocation(path string) error {
 // ResetPicture removes, in place, the display matrix and the HDR metadata of the picture track.
 // Versions of ffmpeg differ in whether they carry these over from the source, and in how to stop them.
 func ResetPicture(path string) error {
+	return patchPicture(path, func(file *os.File, track *Track) error {
+		if err := track.writeMatrix(file, Identity); err != nil {
+			return err
+		}
+		return blank(file, slices.DeleteFunc(slices.Collect(track.extensions().Children()), func(box bmff.Box) bool {
+			return !slices.Contains(hdrBoxes, box.Type)
+		}))
+	})
+}
+
+// SetMatrix replaces, in place, the display matrix of the picture track.
+func SetMatrix(path string, matrix Matrix) error {
+	return patchPicture(path, func(file *os.File, track *Track) error { return track.writeMatrix(file, matrix) })
+}
+
+func (t *Track) writeMatrix(file *os.File, m Matrix) error {
+	cells, _ := binary.Append(nil, binary.BigEndian, [9]int32{m[0], m[1], 0, m[2], m[3], 0, 0, 0, 1 << 30})
+	// Only the width and the height follow it in the header.
+	_, err := file.WriteAt(cells, t.box.Find("tkhd").End-8-int64(len(cells)))
+	return err
+}
+
+func patchPicture(path string, change func(*os.File, *Track) error) error {
 	return patch(path, func(file *os.File, movie *Movie) error {
 		track := movie.First(Picture)
 		if track == nil {
 			return errors.New("it has no picture")
 		}
-		if track.Matrix != Identity {
-			// The matrix and the size end the header.
-			identity, _ := binary.Append(nil, binary.BigEndian, [9]int32{0: 1 << 16, 4: 1 << 16, 8: 1 << 30})
-			if _, err := file.WriteAt(identity, track.box.Find("tkhd").End-8-int64(len(identity))); err != nil {
-				return err
-			}
-		}
-		return blank(file, slices.DeleteFunc(slices.Collect(track.extensions().Children()), func(box bmff.Box) bool {
-			return !slices.Contains(hdrBoxes, box.Type)
-		}))
+		return change(file, track)
 	})
 }
 

@@ -1,0 +1,129 @@
+package transcode
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	ffmpeg "github.com/u2takey/ffmpeg-go"
+
+	"github.com/chatferry/chatferry/internal/child"
+	"github.com/chatferry/chatferry/internal/ffargs"
+	"github.com/chatferry/chatferry/probe"
+)
+
+// openInput lets ffmpeg read one local file, as a media container only. The path must be absolute.
+func openInput(path string, options ...ffmpeg.KwArgs) *ffmpeg.Stream {
+	guard := ffmpeg.KwArgs{"protocol_whitelist": "file", "format_whitelist": ffargs.Containers}
+	return ffmpeg.Input(ffargs.File(path), append([]ffmpeg.KwArgs{guard}, options...)...)
+}
+
+// writeOutput ends a graph in a file, with none of the source's tags or chapters. The options must name a format.
+func writeOutput(path string, streams []*ffmpeg.Stream, options ...ffmpeg.KwArgs) *ffmpeg.Stream {
+	bare := ffmpeg.KwArgs{"map_metadata": "-1", "map_chapters": "-1"}
+	return ffmpeg.Output(streams, ffargs.File(path), append([]ffmpeg.KwArgs{bare}, options...)...)
+}
+
+// chain applies filters written as "name" or "name=options". The options must hold no text from a user.
+func chain(stream *ffmpeg.Stream, filters ...string) *ffmpeg.Stream {
+	for _, filter := range filters {
+		name, options, _ := strings.Cut(filter, "=")
+		stream = stream.Filter(name, strings.Fields(options))
+	}
+	return stream
+}
+
+// ffmpegError is a run that ffmpeg gave up on.
+type ffmpegError struct{ *child.Failure }
+
+func (e ffmpegError) Error() string {
+	if complaint := ffargs.Complaint(e.Stderr); complaint != "" {
+		return "ffmpeg failed: " + complaint
+	}
+	return "ffmpeg failed: " + e.Err.Error()
+}
+
+// Unwrap classifies the failure. Unless this ffmpeg lacks something or was killed, the input is to blame.
+func (e ffmpegError) Unwrap() error {
+	switch {
+	case e.says("Unknown encoder", "Unknown decoder", "ecoder (codec", "no decoder found", "No such filter", "Unrecognized option"):
+		return ErrUnsupported
+	case e.Stderr == "":
+		return e.Err
+	}
+	return probe.ErrBadMedia
+}
+
+func (e ffmpegError) says(phrases ...string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(e.Stderr, phrase) })
+}
+
+// writeFailures are the ways in which the disk, and not the media, ends a run.
+var writeFailures = []struct {
+	phrase string
+	cause  syscall.Errno
+	advice string
+}{
+	{"No space left on device", syscall.ENOSPC, "the disk is full; free some space"},
+	{"uota exceeded", syscall.EDQUOT, "the disk quota is used up; free some space"},
+	{"File too large", syscall.EFBIG, "the disk takes no file this large"},
+	{"Read-only file system", syscall.EROFS, "choose a folder that can be written"},
+	{"Permission denied", syscall.EACCES, "check the permissions of the file and the folder"},
+	{"No such file or directory", syscall.ENOENT, "the file or the folder has gone"},
+}
+
+// runFFmpeg runs a graph that ends in [writeOutput], in the output's folder, and reports progress against the source's length.
+// A failure of ffmpeg's own is an [ffmpegError].
+func (j job) runFFmpeg(ctx context.Context, graph *ffmpeg.Stream, globalArgs ...string) error {
+	tools, err := probe.Tools()
+	if err != nil {
+		return err
+	}
+	args := slices.Concat([]string{"-y", "-nostdin", "-nostats", "-loglevel", "error", "-progress", "pipe:1"}, globalArgs, graph.GetArgs())
+	progress := &progressReader{total: j.source.Duration, report: j.Progress}
+	err = child.Program{Path: tools.FFmpeg, Args: args, Dir: filepath.Dir(j.output), Stdout: progress}.Run(ctx)
+	failure, failed := errors.AsType[*child.Failure](err)
+	if !failed {
+		return err
+	}
+	for _, write := range writeFailures {
+		if strings.Contains(failure.Stderr, write.phrase) {
+			return fmt.Errorf("cannot write to %s (%w): %s", filepath.Dir(j.output), write.cause, write.advice)
+		}
+	}
+	return ffmpegError{failure}
+}
+
+// progressReader follows the "key=value" lines that ffmpeg's -progress writes.
+type progressReader struct {
+	total   time.Duration
+	report  func(fraction float64)
+	partial []byte
+}
+
+func (p *progressReader) Write(data []byte) (int, error) {
+	const longestLine = 256
+	for piece := range bytes.Lines(data) {
+		p.partial = append(p.partial, piece[:min(len(piece), longestLine-len(p.partial))]...)
+		if piece[len(piece)-1] == '\n' {
+			p.readLine(strings.TrimSpace(string(p.partial)))
+			p.partial = p.partial[:0]
+		}
+	}
+	return len(data), nil
+}
+
+func (p *progressReader) readLine(line string) {
+	value, found := strings.CutPrefix(line, "out_time_us=")
+	if done, err := strconv.ParseInt(value, 10, 64); found && err == nil && done > 0 && p.total > 0 {
+		// The index and the check are still to come.
+		p.report(min(0.99, float64(done)/1e6/p.total.Seconds()))
+	}
+}

@@ -1,0 +1,70 @@
+package transcode
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/chatferry/chatferry/internal/mp4"
+	"github.com/chatferry/chatferry/probe"
+)
+
+// planUnprobedVideo lets a video go unfixed when there is no ffmpeg, but never with its location.
+func planUnprobedVideo(file probe.File, rules videoRules) (Plan, error) {
+	if rules.always {
+		return Plan{}, fmt.Errorf("%w, so the video cannot be encoded; %s", probe.ErrNoFFmpeg, probe.InstallHint())
+	}
+	plan, err := planUntouchedVideo(file, rules, probe.InstallHint())
+	if err != nil {
+		return Plan{}, err
+	}
+	plan.Warning = "ffmpeg is not installed, so the video was not fixed and may not play; " + probe.InstallHint()
+	var reasons faults
+	reasons.note(file.HasLocation, codeLocation, "location metadata")
+	reasons.note(file.Container.ExtraTracks > 0, "extra-tracks", "data tracks, which can hold a location")
+	if len(reasons) == 0 {
+		return plan, nil
+	}
+	if file.Container.Format == "" || file.Container.Fragmented && file.Container.ExtraTracks > 0 {
+		return Plan{}, fmt.Errorf("%w, so the location cannot be removed from this video; %s", probe.ErrNoFFmpeg, probe.InstallHint())
+	}
+	plan.Action, plan.Reasons, plan.fix = ActionRemux, reasons, blankLocation{}
+	return plan, nil
+}
+
+// blankLocation copies a movie and erases its location from the copy.
+type blankLocation struct{}
+
+func (blankLocation) recipe() string { return "blank location" }
+
+func (blankLocation) apply(ctx context.Context, job job) (probe.File, error) {
+	if err := copyFile(ctx, job.source.Path, job.output); err != nil {
+		return probe.File{}, err
+	}
+	if err := mp4.BlankLocation(job.output); err != nil {
+		return probe.File{}, fmt.Errorf("remove the location: %w", err)
+	}
+	result, err := probe.Inspect(ctx, job.output)
+	if err == nil && result.HasLocation {
+		return probe.File{}, fmt.Errorf("%w, and the location could not be removed without it; %s", probe.ErrNoFFmpeg, probe.InstallHint())
+	}
+	return result, err
+}
+
+func copyFile(ctx context.Context, from, to string) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	defer context.AfterFunc(ctx, func() { _ = source.Close() })()
+	target, err := os.Create(to)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(target, source)
+	return cmp.Or(ctx.Err(), errors.Join(err, target.Close()))
+}
