@@ -5,8 +5,10 @@
 package chat
 
 import (
+	"slices"
 	"time"
 
+	"github.com/chatferry/chatferry/internal/plain"
 	"github.com/chatferry/chatferry/transcode"
 )
 
@@ -54,6 +56,17 @@ type Person struct {
 	Email    string
 	IsSelf   bool
 	IsAdmin  bool
+}
+
+// Is reports whether typed is exactly this person's ID, name, number, username or email address.
+func (p Person) Is(typed string) bool {
+	if number, ok := PhoneNumber(typed); ok {
+		own, _ := PhoneNumber(p.Phone)
+		return own == number
+	}
+	return slices.Contains(p.Aliases, typed) || slices.ContainsFunc([]string{p.ID, p.Name, p.Username, "@" + p.Username, p.Email}, func(own string) bool {
+		return own != "" && plain.Equal(own, typed)
+	})
 }
 
 // Account is the user's login on one network.

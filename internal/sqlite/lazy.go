@@ -71,3 +71,22 @@ func (l *Lazy) Close() error {
 	}
 	return l.db.Close()
 }
+
+// ExecDurably is Exec for a database at synchronous(NORMAL), with a change that must survive a power cut.
+func (l *Lazy) ExecDurably(ctx context.Context, statement string, args ...any) error {
+	db, err := l.Get(ctx)
+	if err != nil {
+		return err
+	}
+	conn, err := db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if _, err := conn.ExecContext(ctx, "PRAGMA synchronous = FULL"); err != nil {
+		return err
+	}
+	_, err = conn.ExecContext(ctx, statement, args...)
+	_, _ = conn.ExecContext(ctx, "PRAGMA synchronous = NORMAL") // staying at FULL would only be slower
+	return err
+}
