@@ -2,6 +2,7 @@ package whatsapp
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -71,6 +72,8 @@ func (c *connection) newClient() *whatsmeow.Client {
 	client.BackgroundEventCtx = c.alive
 	client.GetClientPayload = c.introduction
 	client.PrePairCallback = c.acceptPairing
+	// Without this hook, a refusal meant for Messenger's clients would crash the library.
+	client.RefreshCAT = func(context.Context) error { return errors.ErrUnsupported }
 	// The library's own reconnecting has no ceiling and no jitter.
 	client.EnableAutoReconnect, client.DisableLoginAutoReconnect = false, true
 	// A message is acknowledged only after handle has stored it, and decrypts again if it comes again.
@@ -96,11 +99,16 @@ func (c *connection) report(reason string) {
 	if !c.paired.Load() {
 		next.connection, next.reason = chat.Disconnected, "a login is waiting for the phone"
 	}
-	c.setState(next)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	select {
+	case <-c.done: // the phone's yes can come just too late
+	default:
+		c.enter(next)
+	}
 }
 
 func (c *connection) run() {
-	defer close(c.done)
 	c.rescueHistoryNotices()
 	c.workers.Go(c.importHistory)
 	c.workers.Go(c.doChores)
@@ -116,7 +124,10 @@ func (c *connection) run() {
 	if end.final == chat.Disconnected {
 		c.forget(end.reason)
 	}
-	c.setState(state{connection: end.final, reason: end.reason})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.enter(state{connection: end.final, reason: end.reason})
+	close(c.done)
 }
 
 // forget removes a session that is of no more use, and keeps the reason for after a restart.
@@ -134,9 +145,13 @@ func (c *connection) keepConnected() ending {
 	pauses := backoff.ExponentialBackOff{
 		InitialInterval: c.options.FirstRetry, MaxInterval: 150 * c.options.FirstRetry, Multiplier: 2, RandomizationFactor: 0.2,
 	}
+	// The library runs its handlers on this context. It outlasts each attempt, because cancelling
+	// it just after pairing makes the library delete the new session.
+	wire, cut := context.WithCancel(context.WithoutCancel(c.alive))
+	defer cut()
 	for {
 		began := time.Now()
-		end := c.attempt()
+		end := c.attempt(wire, cut)
 		if end.outdated {
 			end = c.refreshVersion()
 		}
@@ -161,9 +176,7 @@ func (c *connection) keepConnected() ending {
 }
 
 // attempt connects, and returns when that connection is over.
-func (c *connection) attempt() ending {
-	wire, cut := context.WithCancel(context.WithoutCancel(c.alive))
-	defer cut()
+func (c *connection) attempt(wire context.Context, cut func()) ending {
 	defer c.client.Disconnect()
 	keep := context.AfterFunc(c.alive, cut)
 	err := c.client.ConnectContext(wire)

@@ -112,6 +112,7 @@ func TestEachFinalRefusalStopsTheConnectionWithItsReason(t *testing.T) {
 		"replaced":                {(*watest.Server).Replace, chat.GaveUp, "another program"},
 		"temporary ban":           {refuse(watest.Refusal{Reason: 402, Ban: events.TempBanBlockedByUsers, Lasts: time.Hour}), chat.GaveUp, "for 1h0m0s (102"},
 		"outdated for good":       {refuse(watest.Refusal{Reason: 405}), chat.GaveUp, "update chatferry"},
+		"meant for Messenger":     {refuse(watest.Refusal{Reason: 413}), chat.GaveUp, "refused the connection"},
 		"any other":               {refuse(watest.Refusal{Reason: 409}), chat.GaveUp, "refused the connection (409"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -48,6 +48,8 @@ func endingOf(signal any) ending {
 		return gaveUp("WhatsApp banned this account for %s (%s); after that, %s", banLength(event.Expire), event.Code, restartHint)
 	case *events.ConnectFailure:
 		return gaveUp("WhatsApp refused the connection (%s); to try again, %s", event.Reason, restartHint)
+	case *events.CATRefreshError:
+		return gaveUp("WhatsApp refused the connection; to try again, %s", restartHint)
 	case *events.KeepAliveTimeout:
 		return ending{reason: "WhatsApp stopped answering"}
 	}

@@ -44,6 +44,11 @@ func (s state) err() error {
 func (b *Backend) setState(next state) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.enter(next)
+}
+
+// enter needs mu held.
+func (b *Backend) enter(next state) {
 	if next.connection != b.state.connection {
 		b.log.Info("WhatsApp connection", "state", next.connection)
 	}

@@ -1,6 +1,7 @@
 package whatsapp
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -85,10 +86,10 @@ func (all *subscribers) endAll(err error) { all.end(err, func(*subscription) boo
 // publish tells subscribers of a message that is stored. It never waits for one.
 func (b *Backend) publish(jid, messageID string) {
 	in, message, err := b.stored(b.ctx, jid, messageID)
-	event := chat.Event{ChatID: in.ID}
+	event := chat.Event{ChatID: cmp.Or(in.ID, jid)}
 	if err == nil {
 		event.Messages = []chat.Message{shown(message)}
 	}
-	ids := in.IDs()
+	ids := append(in.IDs(), jid)
 	b.subscribers.end(errTooSlow, func(s *subscription) bool { return s.wants(ids) && !offer(s.events, event) })
 }

@@ -61,12 +61,16 @@ func (r *personRow) person() chat.Person {
 	return person
 }
 
-func (m *Mirror) chats(ctx context.Context, where filter, limit int) ([]Chat, error) {
-	return sqlite.Collect(ctx, m.db, scanChat, `SELECT key, activity, iif(address = '', id, address), is_group, unread,
+// chatsQuery takes the time, the filter's arguments and a limit.
+func chatsQuery(where filter) string {
+	return `SELECT key, activity, iif(address = '', id, address), is_group, unread,
 		marked_unread IS TRUE, archived IS TRUE, coalesce(muted_until, 0) > ?, has_left, timer, timer_set,
 		admins_only AND NOT EXISTS (SELECT 1 FROM parties me CROSS JOIN members ON chat = p.key AND person = me.key WHERE me.is_self AND admin),
-		`+personColumns+` FROM parties p WHERE `+where.String()+` ORDER BY activity DESC, key DESC LIMIT ?`,
-		slices.Concat([]any{m.now().Unix()}, where.args, []any{limit})...)
+		` + personColumns + ` FROM parties p WHERE ` + where.String() + ` ORDER BY activity DESC, key DESC LIMIT ?`
+}
+
+func (m *Mirror) chats(ctx context.Context, where filter, limit int) ([]Chat, error) {
+	return sqlite.Collect(ctx, m.db, scanChat, chatsQuery(where), slices.Concat([]any{m.now().Unix()}, where.args, []any{limit})...)
 }
 
 func scanChat(rows *sql.Rows) (c Chat, err error) {

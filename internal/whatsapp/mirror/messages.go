@@ -44,13 +44,30 @@ func (f *filter) add(term string, args ...any) {
 
 func (f *filter) String() string { return strings.Join(f.terms, " AND ") }
 
-// read selects messages, newest first. order is the column that carries seq in the leading table.
-func (m *Mirror) read(ctx context.Context, from, order string, where filter, limit int) ([]Stored, error) {
-	where.add("(m.expires IS NULL OR m.expires > ?)", m.now().Unix())
-	return sqlite.Collect(ctx, m.db, scanMessage, `SELECT m.seq, m.id, c.id, m.address, m.own, m.state, m.text, m.reply_to,
-		m.media, m.edited > 0, `+personColumns+` FROM `+from+`
-		CROSS JOIN parties c ON c.key = m.chat CROSS JOIN parties p ON p.key = `+senderKey+`
-		WHERE `+where.String()+` ORDER BY `+order+` DESC LIMIT `+strconv.Itoa(limit), where.args...)
+// table is a way to walk the messages, and its column that holds their seq.
+type table struct{ from, seq string }
+
+var (
+	byTime  = table{"messages m", "m.seq"}
+	byID    = table{"messages m", "+m.seq"} // the plus keeps the planner from preferring an index in time order
+	byIndex = table{"search CROSS JOIN messages m ON m.seq = search.rowid", "search.rowid"}
+)
+
+// listing selects messages, newest first.
+type listing struct {
+	table
+	where filter
+}
+
+func (l listing) query(limit int) string {
+	return `SELECT m.seq, m.id, c.id, m.address, m.own, m.state, m.text, m.reply_to, m.media, m.edited > 0, ` + personColumns + `
+		FROM ` + l.from + ` CROSS JOIN parties c ON c.key = m.chat CROSS JOIN parties p ON p.key = ` + senderKey + `
+		WHERE ` + l.where.String() + ` ORDER BY ` + l.seq + ` DESC LIMIT ` + strconv.Itoa(limit)
+}
+
+func (m *Mirror) read(ctx context.Context, l listing, limit int) ([]Stored, error) {
+	l.where.add("(m.expires IS NULL OR m.expires > ?)", m.now().Unix())
+	return sqlite.Collect(ctx, m.db, scanMessage, l.query(limit), l.where.args...)
 }
 
 func scanMessage(rows *sql.Rows) (s Stored, err error) {
@@ -72,7 +89,7 @@ func inChat(jid string) (where filter) {
 func (m *Mirror) Message(ctx context.Context, jid, messageID string) (Stored, error) {
 	where := inChat(jid)
 	where.add("m.id = ?", messageID)
-	found, err := m.read(ctx, "messages m", "+m.seq", where, 1)
+	found, err := m.read(ctx, listing{byID, where}, 1)
 	if err != nil {
 		return Stored{}, err
 	}
@@ -89,22 +106,30 @@ var ErrNoMessage = chat.Errorf(chat.NotFound, "no such message in this chat; tak
 func (m *Mirror) Incoming(ctx context.Context, jid string, count int) ([]Stored, error) {
 	where := inChat(jid)
 	where.add("NOT m.own")
-	return m.read(ctx, "messages m", "m.seq", where, min(count, maxLimit))
+	return m.read(ctx, listing{byTime, where}, min(count, maxLimit))
 }
 
 // History pages backwards through a chat.
 func (m *Mirror) History(ctx context.Context, query chat.HistoryQuery) (chat.Page[Stored], error) {
 	where := inChat(query.ChatID)
 	where.add("m.state < ?", Sending)
-	return m.page(ctx, "messages m", "m.seq", where, span{cursor: query.Cursor, limit: query.Limit})
+	return m.page(ctx, listing{byTime, where}, span{cursor: query.Cursor, limit: query.Limit})
 }
 
-// Search finds whole words, whatever their case and accents. Every filter is answered by an index.
+// Search finds whole words, whatever their case and accents.
 func (m *Mirror) Search(ctx context.Context, query chat.SearchQuery) (chat.Page[Stored], error) {
-	var where filter
+	plan, possible, err := m.searchPlan(ctx, query)
+	if !possible {
+		return chat.Page[Stored]{}, err
+	}
+	return m.page(ctx, plan, span{query.Since, query.Until, query.Cursor, query.Limit})
+}
+
+// searchPlan makes the filters part of the full-text match, so that the index skips what they exclude.
+func (m *Mirror) searchPlan(ctx context.Context, query chat.SearchQuery) (plan listing, possible bool, err error) {
 	var match []string
 	if words := strings.Fields(query.Words); len(words) > maxWords {
-		return chat.Page[Stored]{}, errTooManyWords
+		return plan, false, errTooManyWords
 	} else if len(words) > 0 {
 		match = append(match, "body:("+phrases(words)+")")
 	}
@@ -116,23 +141,22 @@ func (m *Mirror) Search(ctx context.Context, query chat.SearchQuery) (chat.Page[
 	}
 	if len(query.ChatIDs) > 0 {
 		keys, err := sqlite.Collect(ctx, m.db, sqlite.Column[int64],
-			"SELECT key FROM json_each(?) j CROSS JOIN parties p ON p.id = j.value OR p.pn = j.value OR p.lid = j.value", asJSON(query.ChatIDs))
+			"SELECT p.key FROM json_each(?) j CROSS JOIN parties p ON p.id = j.value OR p.pn = j.value OR p.lid = j.value", asJSON(query.ChatIDs))
 		switch {
-		case err != nil || len(keys) == 0:
-			return chat.Page[Stored]{}, err
+		case len(keys) == 0:
+			return plan, false, err
 		case len(keys) > maxChatTags:
-			where.add("+m.chat IN (SELECT value FROM json_each(?))", asJSON(keys))
+			plan.where.add("+m.chat IN (SELECT value FROM json_each(?))", asJSON(keys))
 		default:
 			match = append(match, anyChat(keys))
 		}
 	}
-	period := span{query.Since, query.Until, query.Cursor, query.Limit}
-	if len(match) == 0 {
-		where.add("m.state = ?", Normal)
-		return m.page(ctx, "messages m", "m.seq", where, period)
+	if plan.table = byTime; len(match) > 0 {
+		plan.table = byIndex
+		plan.where.add("search MATCH ?", strings.Join(match, " AND "))
 	}
-	where.add("search MATCH ?", strings.Join(match, " AND "))
-	return m.page(ctx, "search CROSS JOIN messages m ON m.seq = search.rowid", "search.rowid", where, period)
+	plan.where.add("m.state = ?", Normal)
+	return plan, true, nil
 }
 
 func anyChat(keys []int64) string {
@@ -160,7 +184,7 @@ var (
 	errTooManyWords = chat.Errorf(chat.Validation, "search for at most %d words at a time", maxWords)
 )
 
-func (m *Mirror) page(ctx context.Context, from, order string, where filter, s span) (chat.Page[Stored], error) {
+func (m *Mirror) page(ctx context.Context, l listing, s span) (chat.Page[Stored], error) {
 	// Times are whole seconds, so a bound within a second counts from the next.
 	ceiling := func(t time.Time) int64 { return firstSeq(t.Add(time.Second - 1)) }
 	end := int64(math.MaxInt64)
@@ -174,9 +198,9 @@ func (m *Mirror) page(ctx context.Context, from, order string, where filter, s s
 		}
 		end = min(end, before)
 	}
-	where.add(order+" >= ? AND "+order+" < ?", ceiling(s.since), end)
+	l.where.add(l.seq+" >= ? AND "+l.seq+" < ?", ceiling(s.since), end)
 	limit := pageSize(s.limit)
-	found, err := m.read(ctx, from, order, where, limit+1)
+	found, err := m.read(ctx, l, limit+1)
 	return cut(found, limit, func(last Stored) string { return strconv.FormatInt(last.seq, 10) }), err
 }
 
