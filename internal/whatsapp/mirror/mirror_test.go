@@ -2,7 +2,6 @@ package mirror
 
 import (
 	"database/sql"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -217,11 +216,9 @@ func (held model) search(query chat.SearchQuery) (found []string) {
 }
 
 func TestSearchAgreesWithAPlainListThroughEditsRevokesAndMerges(t *testing.T) {
-	ctx, root := t.Context(), t.TempDir()
+	ctx, tempDir := t.Context(), t.TempDir
 	rapid.Check(t, func(t *rapid.T) {
-		dir, err := os.MkdirTemp(root, "")
-		check(t, err)
-		m, err := Open(ctx, dir, func() time.Time { return noon })
+		m, err := Open(ctx, tempDir(), func() time.Time { return noon })
 		check(t, err)
 		defer m.Close()
 		held := model{}

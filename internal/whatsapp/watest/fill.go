@@ -81,6 +81,8 @@ func (c Corpus) message(chat int, at time.Time, random *rand.Rand, vocabulary *r
 	return message
 }
 
+func title(chat int) string { return "Chat " + strconv.Itoa(chat) }
+
 func unreadIn(chat int) int {
 	if chat%20 == 0 {
 		return 3
@@ -113,20 +115,25 @@ func (c Corpus) Fill(ctx context.Context, dir string) (err error) {
 		for i := range c.Chats {
 			id := c.ChatID(i)
 			tx.List(id, newest[id])
-			tx.Restore(id, mirror.Snapshot{At: newest[id], Name: "Chat " + strconv.Itoa(i), Unread: unreadIn(i)})
+			tx.Restore(id, mirror.Snapshot{At: newest[id], Name: title(i), Unread: unreadIn(i)})
 		}
 	})
 }
 
 // History yields the corpus as the chunks that a phone would send.
 func (c Corpus) History(yield func(*waHistorySync.HistorySync) bool) {
-	done := 0
+	done, current := 0, 0
 	for messages := range c.chunks {
 		done += len(messages)
 		chunk := Chunk(uint32(100 * done / c.Messages))
 		for _, message := range messages {
+			if message.Chat != c.ChatID(current) {
+				current++
+			}
 			if last := len(chunk.Conversations) - 1; last < 0 || chunk.Conversations[last].GetID() != message.Chat {
-				chunk.Conversations = append(chunk.Conversations, &waHistorySync.Conversation{ID: &message.Chat})
+				chunk.Conversations = append(chunk.Conversations, &waHistorySync.Conversation{
+					ID: &message.Chat, Name: new(title(current)), UnreadCount: new(uint32(unreadIn(current))),
+				})
 			}
 			conversation := chunk.Conversations[len(chunk.Conversations)-1]
 			conversation.Messages = append(conversation.Messages, old(message, &waE2E.Message{Conversation: &message.Text}))

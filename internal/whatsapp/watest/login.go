@@ -53,7 +53,7 @@ func (s *Server) Drop() { s.do(s.drop) }
 
 func (s *Server) drop() {
 	if s.socket != nil {
-		go s.socket.websocket.CloseNow() // it waits for the reader, which may be the caller
+		go s.socket.close() // it waits for the reader, which may be the caller
 	}
 	s.socket, s.active = nil, false
 }
@@ -88,8 +88,8 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	defer conn.CloseNow()
 	client := newSocket(conn)
+	defer client.close()
 	static, payload, err := client.handshake()
 	if err != nil {
 		return

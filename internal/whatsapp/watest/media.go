@@ -160,8 +160,14 @@ func (s *Server) Attach(file File) *waE2E.Message {
 	return &waE2E.Message{DocumentMessage: document}
 }
 
-func attachment(message *waE2E.Message) hosted {
-	for _, part := range []hosted{message.GetImageMessage(), message.GetVideoMessage(), message.GetAudioMessage()} {
+type attached interface {
+	hosted
+	GetMimetype() string
+	GetContextInfo() *waE2E.ContextInfo
+}
+
+func attachment(message *waE2E.Message) attached {
+	for _, part := range []attached{message.GetImageMessage(), message.GetVideoMessage(), message.GetAudioMessage()} {
 		if part.GetDirectPath() != "" {
 			return part
 		}

@@ -72,6 +72,8 @@ func newSocket(conn *websocket.Conn) *socket {
 	return &socket{websocket: conn, stream: websocket.NetConn(context.Background(), conn, websocket.MessageBinary)}
 }
 
+func (s *socket) close() { _ = s.websocket.CloseNow() }
+
 func (s *socket) readFrame() ([]byte, error) {
 	var length [4]byte
 	if _, err := io.ReadFull(s.stream, length[1:]); err != nil {
