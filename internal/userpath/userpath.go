@@ -102,3 +102,9 @@ func IsFolder(path string) bool {
 
 // Stem is a file name without its extension.
 func Stem(name string) string { return strings.TrimSuffix(name, filepath.Ext(name)) }
+
+// NamesFolder reports whether a typed path is an existing folder, or ends in a separator as a new one would.
+func NamesFolder(typed string) bool {
+	path, err := Expand(typed)
+	return err == nil && (IsFolder(path) || os.IsPathSeparator(typed[len(typed)-1]))
+}

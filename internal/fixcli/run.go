@@ -1,0 +1,165 @@
+package fixcli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/chatferry/chatferry/internal/chat"
+	"github.com/chatferry/chatferry/internal/config"
+	"github.com/chatferry/chatferry/internal/console"
+	"github.com/chatferry/chatferry/internal/pipeline"
+	"github.com/chatferry/chatferry/probe"
+	"github.com/chatferry/chatferry/transcode"
+)
+
+// outcome is what became of one task.
+type outcome struct {
+	plan   transcode.Plan
+	result probe.File
+	// output is empty when nothing was written.
+	output  string
+	elapsed time.Duration
+	err     error
+}
+
+var errNotVideo = errors.New("not a video")
+
+type fixer struct {
+	options
+	pipeline *pipeline.Pipeline
+	bars     *console.Bars
+	inputs   *inputs
+}
+
+func run(ctx context.Context, c *console.Console, o options, paths []string) (err error) {
+	env, err := config.FromEnv()
+	if err != nil {
+		return err
+	}
+	f := &fixer{options: o, pipeline: pipeline.New(env.Home), inputs: gather(paths, o.outDir), bars: c.Bars()}
+	defer f.pipeline.Close()
+	report := &report{console: c, check: o.check, skipped: f.inputs.skipped}
+	for i, done := range f.fixAll(ctx) {
+		if result := <-done; ctx.Err() == nil || result.err == nil {
+			report.add(f.inputs.tasks[i], result)
+		}
+	}
+	f.bars.Close()
+	return cmp.Or(context.Cause(ctx), report.finish())
+}
+
+// fixAll works on several tasks at a time, and gives their outcomes in order.
+func (f *fixer) fixAll(ctx context.Context) []chan outcome {
+	outcomes := make([]chan outcome, len(f.inputs.tasks))
+	next := make(chan int, len(outcomes))
+	for i := range outcomes {
+		outcomes[i] = make(chan outcome, 1)
+		next <- i
+	}
+	close(next)
+	for range min(f.pipeline.Width(), len(outcomes)) {
+		go func() {
+			for i := range next {
+				var result outcome
+				start := time.Now()
+				result.err = f.fix(ctx, f.inputs.tasks[i], &result)
+				result.elapsed = time.Since(start)
+				outcomes[i] <- result
+			}
+		}()
+	}
+	return outcomes
+}
+
+func (f *fixer) fix(ctx context.Context, t task, out *outcome) (err error) {
+	if err := cmp.Or(t.err, context.Cause(ctx)); err != nil {
+		return err
+	}
+	if out.plan, err = f.plan(ctx, t); err != nil {
+		return err
+	}
+	out.result = out.plan.Source
+	if !f.check && (out.plan.Action != transcode.ActionNone || f.output != "" || f.outDir != "") {
+		out.output = cmp.Or(f.output, t.stem+cmp.Or(out.plan.Extension, filepath.Ext(t.shown)))
+		if out.result, err = f.write(ctx, t, out.plan, out.output); err != nil {
+			return err
+		}
+	}
+	if f.preview != "" {
+		return f.writePreview(ctx, out.result)
+	}
+	return nil
+}
+
+func (f *fixer) plan(ctx context.Context, t task) (transcode.Plan, error) {
+	if t.input.Sniffed.Kind == probe.KindDocument {
+		return transcode.Plan{}, chat.Errorf(chat.BadMedia, "it is not a video: its content is %s", t.input.Sniffed.MIME)
+	}
+	plan, err := f.pipeline.Plan(ctx, t.input, f.target)
+	switch {
+	case err != nil:
+	case plan.Source.Unprobed:
+		_, err = probe.Tools() // sending can make do without ffmpeg, but a verdict cannot
+	case t.found && plan.Source.Kind != probe.KindVideo:
+		err = errNotVideo
+	}
+	return plan, err
+}
+
+func (f *fixer) write(ctx context.Context, t task, plan transcode.Plan, output string) (probe.File, error) {
+	if err := f.mayWrite(output); err != nil {
+		return probe.File{}, err
+	}
+	name := filepath.Base(t.shown)
+	bar := f.bars.Add(name)
+	defer bar.Remove()
+	fixed, err := f.pipeline.Fix(ctx, t.input, plan, func(fraction float64) { bar.Set(name, fraction) })
+	if err != nil {
+		return probe.File{}, err
+	}
+	defer fixed.Release()
+	source, err := os.Stat(plan.Source.Path)
+	if err != nil {
+		return probe.File{}, err
+	}
+	// A private video's copy is private too.
+	partial, err := f.pipeline.Work.Copy(fixed.File.Path, filepath.Dir(output), source.Mode().Perm()&0o666|0o600)
+	if err != nil {
+		return probe.File{}, err
+	}
+	defer partial.Discard()
+	result := fixed.File
+	result.Path = output
+	return result, partial.Publish(output, f.force)
+}
+
+// mayWrite refuses early, so that no encode is wasted.
+func (f *fixer) mayWrite(output string) error {
+	existing, err := os.Stat(output)
+	if err != nil {
+		return nil //nolint:nilerr // creating the file reports any real problem
+	}
+	if !f.force {
+		return chat.Errorf(chat.Validation, "%s exists already; use --force to replace it", output)
+	}
+	if !existing.Mode().IsRegular() {
+		return chat.Errorf(chat.Validation, "%s is not a plain file, so it is not replaced", output)
+	}
+	for _, t := range f.inputs.tasks {
+		if t.input == nil || t.input.Sniffed.Size != existing.Size() {
+			continue
+		}
+		if input, err := os.Stat(t.input.Sniffed.Path); err == nil && os.SameFile(input, existing) {
+			return chat.Errorf(chat.Validation, "%s is an input, and inputs are never replaced", output)
+		}
+	}
+	return nil
+}
+
+func (f *fixer) writePreview(ctx context.Context, file probe.File) error {
+	return nil
+}

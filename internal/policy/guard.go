@@ -1,0 +1,154 @@
+package policy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/chatferry/chatferry/internal/chat"
+	"github.com/chatferry/chatferry/internal/config"
+	"github.com/chatferry/chatferry/internal/plain"
+)
+
+// Guard is a backend that checks rights, paces sends and keeps the audit trail.
+// It also lets a merged chat stand for its members.
+type Guard struct {
+	backend chat.Backend
+	name    string
+	config  *config.File
+	ledger  *ledger
+	// readOnly withdraws every right but Read.
+	readOnly bool
+
+	mu       sync.Mutex
+	known    map[string]chat.Chat
+	knownEnd time.Time
+}
+
+var _ chat.Backend = (*Guard)(nil)
+
+// Options configures a Guard.
+type Options struct {
+	Config *config.File
+	// Home is the state folder, where pacing and the audit trail are shared between processes.
+	Home     string
+	ReadOnly bool
+}
+
+// NewGuard wraps a backend, and closes it when the Guard is closed. It does no work yet.
+func NewGuard(backend chat.Backend, options Options) *Guard {
+	name := backend.Traits().Name
+	return &Guard{backend: backend, name: name, config: options.Config, readOnly: options.ReadOnly, ledger: newLedger(options.Home, name)}
+}
+
+// Traits implements chat.Backend.
+func (g *Guard) Traits() chat.Traits { return g.backend.Traits() }
+
+// Status implements chat.Backend.
+func (g *Guard) Status(ctx context.Context) (chat.Status, error) { return g.backend.Status(ctx) }
+
+// Close implements chat.Backend.
+func (g *Guard) Close() error { return errors.Join(g.backend.Close(), g.ledger.db.Close()) }
+
+// Rules returns the rights as the config gives them now.
+func (g *Guard) Rules() (Rules, error) {
+	settings, err := g.config.Load()
+	return NewRules(settings, g.name), err
+}
+
+// Require returns the chat to act in if the right is granted there, and else a Forbidden error.
+// For a merged chat that is its first member with the right.
+func (g *Guard) Require(ctx context.Context, chatID string, right Right) (chat.Chat, error) {
+	chats, err := g.Members(ctx, chatID, right)
+	if err != nil {
+		return chat.Chat{}, err
+	}
+	return chats[0], nil
+}
+
+// Members is Require for all the members of a merged chat; any other chat is its own only member.
+func (g *Guard) Members(ctx context.Context, chatID string, right Right) ([]chat.Chat, error) {
+	if g.readOnly && right != Read {
+		return nil, errReadOnly
+	}
+	rules, err := g.Rules()
+	if err != nil {
+		return nil, err
+	}
+	named, err := g.lookUp(ctx, chatID)
+	if err != nil {
+		return nil, err
+	}
+	if len(named.Members) == 0 && rules.On(named).Has(right) {
+		return []chat.Chat{named}, nil
+	}
+	var granted []chat.Chat
+	for _, id := range named.Members {
+		member, err := g.lookUp(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		if rules.On(member).Has(right) {
+			granted = append(granted, member)
+		}
+	}
+	if len(granted) == 0 {
+		g.ledger.record(ctx, strings.Join(right.Names(), "+"), named.ID, string(chat.Forbidden))
+		return nil, g.refusal(named.ID, right)
+	}
+	return granted, nil
+}
+
+var errReadOnly = chat.Errorf(chat.Forbidden, "this server runs with --read-only, so it changes nothing in any chat")
+
+func (g *Guard) refusal(chatID string, right Right) error {
+	names := right.Names()
+	return chat.Errorf(chat.Forbidden, "the right to %s is not granted in chat %s; only the user may grant it, with: %s",
+		strings.Join(names, " and "), plain.Line(chatID, plain.MaxName), g.AllowCommand(shellWord(chatID)+" --"+strings.Join(names, " --")))
+}
+
+// AllowCommand is the allow command, with these arguments, that edits the rights this Guard reads.
+func (g *Guard) AllowCommand(arguments string) string {
+	command := fmt.Sprintf("chatferry allow %s --backend %s", arguments, g.name)
+	if g.config.Chosen {
+		command += " --config " + shellWord(g.config.Path())
+	}
+	return command
+}
+
+// A chat's IDs are remembered briefly, so that a batch does not look the same chat up for every file.
+const (
+	knownFor = 5 * time.Second
+	maxKnown = 512
+)
+
+func (g *Guard) lookUp(ctx context.Context, id string) (chat.Chat, error) {
+	g.mu.Lock()
+	found, ok := g.known[id]
+	ok = ok && time.Now().Before(g.knownEnd)
+	g.mu.Unlock()
+	if ok {
+		return found, nil
+	}
+	return g.lookUpAfresh(ctx, id)
+}
+
+func (g *Guard) lookUpAfresh(ctx context.Context, id string) (chat.Chat, error) {
+	if strings.TrimSpace(id) == "" {
+		return chat.Chat{}, chat.Errorf(chat.Validation, "the chat ID is empty")
+	}
+	found, err := g.backend.Chat(ctx, id)
+	if err != nil {
+		return chat.Chat{}, err
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if now := time.Now(); now.After(g.knownEnd) || len(g.known) >= maxKnown {
+		g.known, g.knownEnd = map[string]chat.Chat{}, now.Add(knownFor)
+	}
+	g.known[id], g.known[found.ID] = found, found
+	return found, nil
+}

@@ -1,0 +1,7 @@
+package mcp
+
+import sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+func (s *Server) prepareChannel(*sdk.ServerOptions) {}
+
+func (s *Server) channelTransport(inner sdk.Transport) sdk.Transport { return inner }

@@ -1,0 +1,3 @@
+package mcp
+
+func (s *Server) organizeTools() []tool { return nil }

@@ -1,0 +1,3 @@
+package mcp
+
+func (s *Server) triageTools() []tool { return nil }
