@@ -26,6 +26,9 @@ import (
 var ErrTokenRejected = chat.Errorf(chat.AuthRequired,
 	"Beeper rejected the access token, which has expired or was revoked; run `chatferry login`, or set a new BEEPER_ACCESS_TOKEN")
 
+// ErrReadOnlyToken means that the token lacks the scope to write.
+var ErrReadOnlyToken = chat.Errorf(chat.Forbidden, "the Beeper token may only read; run `chatferry login`, and allow it to send")
+
 // noEffect marks the failure of a request that surely changed nothing.
 type noEffect struct{ error }
 
@@ -57,7 +60,7 @@ func linkError(ctx context.Context, base string, err error) error {
 	case errors.Is(err, upload.ErrStalled):
 		return chat.Errorf(chat.Unavailable, "Beeper stopped answering (%w); check that it is running and online", upload.ErrStalled)
 	}
-	return chat.Errorf(chat.Unavailable, "the connection to Beeper was cut short: %w", err)
+	return chat.Errorf(chat.Unavailable, "the connection to Beeper failed or was cut short: %w", err)
 }
 
 func nonsense(base string) error {
@@ -127,7 +130,7 @@ func (c *Client) explain(response *http.Response, body failure) error {
 		}
 		return chat.Errorf(chat.Unsupported, "this Beeper Desktop is too old for that; update it")
 	case "forbidden":
-		return chat.Errorf(chat.Forbidden, "the Beeper token may only read; run `chatferry login` and allow it to send (%s)", said)
+		return ErrReadOnlyToken
 	case "DELETE_NOT_ALLOWED", "UNSUPPORTED_IDENTIFIER", "MESSAGE_REQUIRED", "INVITE_REQUIRED":
 		return chat.Errorf(chat.Unsupported, "the network does not allow that: %s", said)
 	}
@@ -154,10 +157,10 @@ func tokenOf(request *http.Request) string {
 	return cmp.Or(strings.TrimPrefix(request.Header.Get("Authorization"), "Bearer "), "\x00")
 }
 
-// mediaKey matches from the start of a media URL's key, escaped or not, to the end of the text.
-var mediaKey = regexp.MustCompile(`(?is)encryptedFileInfo.*`)
+// mediaKey matches from a media URL's query, escaped or not, to the end of the text.
+var mediaKey = regexp.MustCompile(`(?is)(mxc\S*?)(?:\?|%3F).*|encryptedFileInfo.*`)
 
 // quote makes Beeper's own words fit to show.
 func quote(said string) string {
-	return plain.Line(mediaKey.ReplaceAllString(said, "…"), 300)
+	return plain.Line(mediaKey.ReplaceAllString(said, "${1}…"), 300)
 }

@@ -35,7 +35,8 @@ func roleOf(tag string) tagRole {
 	return notATag
 }
 
-var entity = regexp.MustCompile(`&#?\w+;`)
+// entity matches what a program writes when it escapes text.
+var entity = regexp.MustCompile(`&(amp|lt|gt|quot|apos|nbsp|#\d+|#[xX][[:xdigit:]]+);`)
 
 // plainText turns a message's text into plain text. Beeper does not say whether it is HTML,
 // so it counts as HTML only with a closed pair of known tags, or with every "&" starting an entity.
