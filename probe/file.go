@@ -21,7 +21,7 @@ const (
 	KindVideo     Kind = "video"
 	KindAudio     Kind = "audio"
 	KindImage     Kind = "image"
-	KindAnimation Kind = "animation" // a GIF or WebP with several frames
+	KindAnimation Kind = "animation" // a GIF, WebP or PNG with several frames
 	KindDocument  Kind = "document"  // everything else
 )
 
@@ -45,11 +45,13 @@ type File struct {
 	Duration      time.Duration
 	// HasLocation reports that the file says where it was recorded.
 	HasLocation bool
-	// Unprobed reports that ffmpeg is not installed, so the facts of a video or sound file are only what its boxes tell.
+	// Unprobed reports that ffmpeg is not installed, so nothing can be converted, and the facts of a video or sound file are only what its boxes tell.
 	Unprobed bool `json:",omitzero"`
 
 	Container Container `json:",omitzero"`
 	// Video is the moving picture, and Audio the sound that goes with it. Either is nil when there is none.
 	Video *Video `json:",omitzero"`
 	Audio *Audio `json:",omitzero"`
+	// Picture is set for a photo or an animation.
+	Picture *Picture `json:",omitzero"`
 }

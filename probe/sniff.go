@@ -2,7 +2,6 @@ package probe
 
 import (
 	"bytes"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/chatferry/chatferry/internal/bmff"
 	"github.com/chatferry/chatferry/internal/mp4"
+	"github.com/chatferry/chatferry/internal/photo"
 )
 
 // The MIME types of the MP4 family.
@@ -21,23 +21,27 @@ const (
 )
 
 func (c *content) identify() File {
-	file := File{Path: c.path, Size: c.size, Kind: KindDocument, MIME: c.mimeType()}
-	switch family, _, _ := strings.Cut(file.MIME, "/"); family {
-	case "video", "audio", "image":
-		file.Kind = Kind(family)
+	file := File{Path: c.path, Size: c.size, Kind: KindImage, MIME: photo.Detect(c.head)}
+	if file.MIME != "" {
+		return file
 	}
+	if file.MIME = c.trackedType(); file.MIME != "" {
+		family, _, _ := strings.Cut(file.MIME, "/")
+		file.Kind = Kind(family)
+		return file
+	}
+	file.Kind, file.MIME = KindDocument, documentType(c, c.size, c.head, c.path)
 	return file
 }
 
-// mimeType asks filetype last: it lacks some formats, and its answer for boxes changes from run to run.
-func (c *content) mimeType() string {
+// trackedType names a video or a sound file, and returns nothing for any other.
+// It asks filetype last, which lacks some formats, and whose answer for boxes changes from run to run.
+func (c *content) trackedType() string {
 	if mime := boxedType(c.boxes()); mime != "" {
 		return mime
 	}
-	text := http.DetectContentType(c.head)
-	if strings.HasPrefix(text, "text/") && !bytes.HasPrefix(c.head, []byte(`{\rtf`)) && !bytes.HasPrefix(c.head, []byte("#!AMR")) && !hasFrameSync(c.head) {
-		mime, _, _ := strings.Cut(text, ";")
-		return mime
+	if looksLikeText(c.head) {
+		return ""
 	}
 	if mime := streamType(c.head); mime != "" {
 		return mime
@@ -47,16 +51,14 @@ func (c *content) mimeType() string {
 	case mime == "audio/x-wav", mime == "audio/x-flac", mime == "audio/x-aiff":
 		return strings.Replace(mime, "x-", "", 1)
 	case mime == "audio/midi": // a score, which ffmpeg cannot play
-	case mime == "image/bmp" && !bytes.HasPrefix(c.head[min(6, len(c.head)):], []byte{0, 0, 0, 0}):
-		return "text/plain" // it only starts with "BM"
-	case mime != "":
+	case known.MIME.Type == "video", known.MIME.Type == "audio":
 		return mime
 	case hasFrameSync(c.head) && c.head[1]&0x06 == 0:
 		return "audio/aac"
 	case hasFrameSync(c.head):
 		return "audio/mpeg"
 	}
-	return "application/octet-stream"
+	return ""
 }
 
 // boxedType names a file made of boxes by its brands and tracks, and returns nothing for any other.
@@ -68,14 +70,6 @@ func boxedType(root bmff.Box) string {
 	switch {
 	case brands == nil && !startsLikeOldQuickTime(root):
 		return ""
-	case has("avif", "avis"):
-		return "image/avif"
-	case has("heic", "heix", "heim", "heis") || has("msf1") && has("hevc", "hevx"):
-		return "image/heic"
-	case has("mif1", "mif2", "msf1"):
-		return "image/heif"
-	case has("crx "):
-		return "image/x-canon-cr3"
 	case holdsOnlySound(root, has("M4A ", "M4B ")):
 		return "audio/mp4"
 	case brands == nil || brands[0] == "qt  ":

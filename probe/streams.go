@@ -17,8 +17,8 @@ import (
 // describeWithFFprobe takes the codecs from ffprobe, and the timing from the movie's index or else from the packets.
 func describeWithFFprobe(ctx context.Context, program string, content *content, movie *mp4.Movie, file *File) error {
 	indexed := movie != nil && !movie.Fragmented
-	// Bare sound formats state their length. Recordings from a browser do not.
-	listPackets := !indexed && (file.Kind == KindVideo || movie != nil || strings.HasSuffix(file.MIME, "webm"))
+	// Bare sound formats state their length. Recordings from a browser do not, and nor does ADTS.
+	listPackets := !indexed && (file.Kind == KindVideo || movie != nil || strings.HasSuffix(file.MIME, "webm") || file.MIME == "audio/aac")
 	answer, err := runFFprobe(ctx, program, content, listPackets, file.MIME == "video/mp2t" || file.MIME == "video/mpeg")
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@ package transcode
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -39,7 +40,8 @@ type job struct {
 	RunOptions // Progress is never nil
 	runner     *Runner
 	source     probe.File
-	output     string // absolute; its folder also takes scratch files
+	output     string    // absolute; its folder also takes scratch files
+	stdin      io.Reader // what ffmpeg reads as "pipe:0", if anything
 }
 
 // Run writes the fixed file to output, replacing what is there, checks it against the plan, and returns its facts.
