@@ -2,6 +2,7 @@ package beeper
 
 import (
 	"bytes"
+	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
@@ -144,7 +145,7 @@ func (f *flattener) close(tag string) {
 	case "a":
 		// A link's address is kept unless its label already says it, or it is a mention.
 		_, bare, isWeb := strings.Cut(strings.TrimSuffix(f.href, "/"), "://")
-		if isWeb && !strings.HasPrefix(bare, "matrix.to/") && !bytes.Contains(f.out.Bytes()[f.linkStart:], []byte(bare)) {
+		if isWeb && !strings.HasPrefix(bare, "matrix.to/") && !strings.Contains(unescaped(string(f.out.Bytes()[f.linkStart:])), unescaped(bare)) {
 			f.write(" (" + f.href + ")")
 		}
 		f.href = ""
@@ -160,6 +161,13 @@ func (f *flattener) write(text string) {
 	}
 	f.newlines, f.afterBreak = 0, false
 	f.out.WriteString(text)
+}
+
+func unescaped(address string) string {
+	if readable, err := url.PathUnescape(address); err == nil {
+		return readable
+	}
+	return address
 }
 
 func attribute(tag html.Token, name string) string {
