@@ -158,7 +158,10 @@ func IDs() []string {
 
 // Find returns the config file of each client on the system. Given IDs, it returns those clients, found or not.
 func Find(sys System, ids []string) ([]Target, error) {
-	for _, id := range ids {
+	ids = slices.Clone(ids)
+	for i, typed := range ids {
+		id := strings.ToLower(strings.TrimSpace(typed))
+		ids[i] = id
 		if !slices.Contains(IDs(), id) {
 			return nil, fmt.Errorf("unknown client %q: choose from %s", id, strings.Join(IDs(), ", "))
 		}
