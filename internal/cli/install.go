@@ -72,7 +72,7 @@ func (in *installer) run(ctx context.Context) error {
 	if !in.noLogin && !in.dryRun {
 		for _, login := range in.logins {
 			if err := in.ensureLogin(ctx, login.settings, login.readOnly); err != nil {
-				in.Notef("The clients are set up, but logging in failed. To try again, run 'chatferry login'.")
+				in.Notef("Logging in failed. To try that again, run 'chatferry login'.")
 				return err
 			}
 		}

@@ -128,6 +128,9 @@ func TestABrokenClientFileIsLeftAloneAndTheOthersAreSetUp(t *testing.T) {
 	if clientText(t, d.cursor) != "{oops" || clientText(t, reports[1].Backup) != geminiFile {
 		t.Error("the broken file changed, or the backup is not the original")
 	}
+	run(t, "uninstall", "--yes").expect(0, "Gemini CLI: removed")
+	d.Write(".cursor/mcp.json", []byte(`{"mcpServers": {"chatferry": {`))
+	run(t, "uninstall", "--yes").expect(1, "left alone")
 }
 
 func TestInstallWithNoClientSaysWhatToDo(t *testing.T) {

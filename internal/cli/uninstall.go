@@ -32,10 +32,10 @@ func uninstall(ctx context.Context, w *clientWalk) error {
 	}
 	found := false
 	for _, target := range targets {
-		if state, err := target.Inspect(); err == nil && !state.Installed {
-			continue
-		} else if err != nil {
+		if change, err := target.Uninstall(); err != nil {
 			w.fail(target, err)
+			continue
+		} else if !change.Needed() {
 			continue
 		}
 		found = true

@@ -87,11 +87,12 @@ func (t Target) load() (file, State, error) {
 	if err != nil {
 		return file{}, State{}, err
 	}
-	state, err := t.stateOf(string(data))
+	loaded := file{text: string(data), mode: info.Mode().Perm(), exists: true}
+	state, err := t.stateOf(loaded.text)
 	if err != nil {
-		return file{}, State{}, t.leftAlone(fmt.Errorf("%w; mend it and try again", err))
+		return loaded, State{}, t.leftAlone(fmt.Errorf("%w; mend it and try again", err))
 	}
-	return file{text: string(data), mode: info.Mode().Perm(), exists: true}, state, nil
+	return loaded, state, nil
 }
 
 func (t Target) stateOf(text string) (State, error) {
@@ -147,6 +148,9 @@ func (t Target) Install(server Server) (Change, error) {
 func (t Target) Uninstall() (Change, error) {
 	before, state, err := t.load()
 	change := Change{target: t, before: before, after: before.text, installed: state.Installed}
+	if before.exists && !strings.Contains(before.text, Name) {
+		return change, nil // whether it parses is none of our business
+	}
 	if err != nil || !state.Installed {
 		return change, err
 	}

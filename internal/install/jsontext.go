@@ -18,7 +18,7 @@ func parseJSON(text string) (*hujson.Value, error) {
 	if rest, ok := strings.CutPrefix(text, bom); ok {
 		text = strings.Repeat(" ", len(bom)) + rest
 	}
-	root, err := hujson.Parse([]byte(text + "\n")) // the newline ends a comment on the last line
+	root, err := hujson.Parse([]byte(endLine(text))) // hujson wants a newline after every line comment
 	if err != nil {
 		return nil, fmt.Errorf("it is not valid JSON (%s)", strings.TrimPrefix(err.Error(), "hujson: "))
 	}

@@ -171,3 +171,16 @@ func TestASilentKeyringIsGivenUpOn(t *testing.T) {
 		}
 	})
 }
+
+func BenchmarkGetFromAFile(b *testing.B) {
+	b.Setenv("CHATFERRY_KEYRING", "off")
+	store := New(Options{Name: "token", Home: b.TempDir()})
+	if err := store.Set("s3cret"); err != nil {
+		b.Fatal(err)
+	}
+	for b.Loop() {
+		if _, err := store.Get(); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
