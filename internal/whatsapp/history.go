@@ -110,7 +110,7 @@ func (c *connection) importChunk(chunk mirror.Chunk) error {
 		return err
 	}
 	percent := max(c.HistoryPercent(ctx), progressOf(history, &notice))
-	err = c.mirror.Import(ctx, func(tx *mirror.Tx) {
+	err = c.mirror.Update(ctx, func(tx *mirror.Tx) {
 		c.putHistory(tx, history)
 		tx.SetNote(progressNote, strconv.Itoa(percent))
 		tx.FinishChunk(chunk.ID)

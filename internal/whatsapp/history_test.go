@@ -28,7 +28,8 @@ func TestMain(m *testing.M) {
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		return
 	}
-	goleak.VerifyTestMain(m)
+	// whatsmeow strands its reader when a frame arrives while it disconnects.
+	goleak.VerifyTestMain(m, goleak.IgnoreTopFunction("go.mau.fi/whatsmeow/socket.(*FrameSocket).frameComplete"))
 }
 
 // spawn runs a backend in another process, and returns the way to kill it.

@@ -66,10 +66,21 @@ func (tx *Tx) reindex(seq int64) {
 	}
 }
 
+// wipeRatio is how many messages the index can rewrite in the time it takes to wipe one in place.
+const wipeRatio = 200
+
+// unindex leaves no word of the messages in the index, by whichever of those two ways is quicker.
 func (tx *Tx) unindex(where string, args ...any) []document {
 	docs := tx.documents(where, args...)
-	if len(docs) > 0 {
-		tx.flushIndex()
+	if len(docs) == 0 {
+		return nil
+	}
+	tx.flushIndex()
+	var total int
+	if len(docs) > wipeRatio && tx.row("SELECT messages FROM totals", nil, &total) && len(docs)*wipeRatio > total {
+		tx.exec("INSERT INTO search (search, rank) VALUES ('secure-delete', 0)")
+		defer tx.exec("INSERT INTO search (search, rank) VALUES ('secure-delete', 1)")
+		defer tx.exec("INSERT INTO search (search) VALUES ('optimize')")
 	}
 	for _, doc := range docs {
 		tx.exec("INSERT INTO search (search, rowid, body, tags) VALUES ('delete', ?, ?, ?)", doc.values()...)

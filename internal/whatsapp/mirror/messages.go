@@ -18,7 +18,7 @@ const (
 	maxLimit     = 1000
 	maxWords     = 64
 	// maxChatTags is where looking each chat up in the index starts to cost more than filtering matches.
-	maxChatTags = 48
+	maxChatTags = 400
 )
 
 // Stored is a message read back. Its Attachments are left for the caller to make from Media.

@@ -1,7 +1,9 @@
 package mirror
 
 import (
+	"bytes"
 	"database/sql"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -120,11 +122,11 @@ func TestARecycledNumberDoesNotInheritItsFormerOwnersChat(t *testing.T) {
 	}
 }
 
-func TestChatsPageByActivityWithNoGapOrRepeat(t *testing.T) {
+func TestManyChatsAreListedAndSearchedWithNoGapOrRepeat(t *testing.T) {
 	m := open(t)
 	var want []string
 	check(t, m.Update(t.Context(), func(tx *Tx) {
-		for i := range 60 {
+		for i := range maxChatTags + 10 {
 			want = append(want, strconv.Itoa(i)+"@lid")
 			tx.List(want[i], noon.Add(time.Duration(i/4)*time.Second))
 			say(tx, want[i], "")
@@ -133,7 +135,7 @@ func TestChatsPageByActivityWithNoGapOrRepeat(t *testing.T) {
 	slices.Reverse(want)
 	var got []string
 	for found, err := range chat.All(func(cursor string) (chat.Page[Chat], error) {
-		return m.Chats(t.Context(), chat.ChatQuery{Cursor: cursor, Limit: 7})
+		return m.Chats(t.Context(), chat.ChatQuery{Cursor: cursor, Limit: 37})
 	}) {
 		check(t, err)
 		got = append(got, found.ID)
@@ -141,9 +143,37 @@ func TestChatsPageByActivityWithNoGapOrRepeat(t *testing.T) {
 	if !slices.Equal(got, want) {
 		t.Errorf("got %v", got)
 	}
-	page, err := m.Search(t.Context(), chat.SearchQuery{ChatIDs: want[:maxChatTags+1], Limit: 100})
-	if len(page.Items) != maxChatTags+1 {
-		t.Errorf("a search of many chats found %d (%v)", len(page.Items), err)
+	for _, count := range []int{maxChatTags, maxChatTags + 1} {
+		page, err := m.Search(t.Context(), chat.SearchQuery{ChatIDs: want[:count], Limit: maxLimit})
+		if len(page.Items) != count {
+			t.Errorf("a search of %d chats found %d (%v)", count, len(page.Items), err)
+		}
+	}
+}
+
+func TestRemovedMessagesLeaveNoWordOnTheDiskOnceSwept(t *testing.T) {
+	dir := t.TempDir()
+	m, err := Open(t.Context(), dir, time.Now)
+	check(t, err)
+	defer m.Close()
+	for _, count := range []int{2 * wipeRatio, 1} {
+		jid := strconv.Itoa(count) + "@lid"
+		check(t, m.Update(t.Context(), func(tx *Tx) {
+			say(tx, group, "survivor")
+			for i := range count {
+				tx.Add(Message{Chat: jid, Sender: jid, ID: strconv.Itoa(i), Text: "quetzalcoatl", Time: noon})
+			}
+		}))
+		check(t, m.Update(t.Context(), func(tx *Tx) { tx.Clear(jid, noon, true) }))
+		check(t, m.Sweep(t.Context()))
+		for _, suffix := range []string{"", "-wal"} {
+			if data, err := os.ReadFile(Path(dir) + suffix); err != nil || bytes.Contains(data, []byte("zalcoatl")) {
+				t.Errorf("after clearing %d, messages.db%s still holds them (%v)", count, suffix, err)
+			}
+		}
+		if page, err := m.Search(t.Context(), chat.SearchQuery{Words: "survivor"}); len(page.Items) != 1 {
+			t.Errorf("after clearing %d, another chat's message is lost (%v)", count, err)
+		}
 	}
 }
 

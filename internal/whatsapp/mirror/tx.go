@@ -50,16 +50,6 @@ func (m *Mirror) Update(ctx context.Context, change func(*Tx)) error {
 	return nil
 }
 
-// Import is Update for thousands of messages: it borrows a larger page cache, then gives it back.
-func (m *Mirror) Import(ctx context.Context, change func(*Tx)) error {
-	return m.Update(ctx, func(tx *Tx) {
-		tx.exec("PRAGMA cache_size = -32000")
-		change(tx)
-		tx.flushIndex()
-		_, _ = tx.tx.ExecContext(tx.ctx, "PRAGMA cache_size = -2000") // also after a failure
-	})
-}
-
 func (tx *Tx) prepared(query string) *sql.Stmt {
 	if tx.err == nil && tx.statements[query] == nil {
 		tx.statements[query], tx.err = tx.tx.PrepareContext(tx.ctx, query)

@@ -99,7 +99,7 @@ func (c Corpus) Fill(ctx context.Context, dir string) (err error) {
 	defer func() { err = errors.Join(err, store.Close()) }()
 	newest := map[string]time.Time{}
 	for chunk := range c.chunks {
-		err := store.Import(ctx, func(tx *mirror.Tx) {
+		err := store.Update(ctx, func(tx *mirror.Tx) {
 			for _, message := range chunk {
 				tx.AddHistory(message)
 				if message.Time.After(newest[message.Chat]) {
