@@ -1,11 +1,16 @@
 package mcp_test
 
 import (
+	"bytes"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/chatferry/chatferry/internal/apptest"
 	"github.com/chatferry/chatferry/internal/beeper/beepertest"
+	"github.com/chatferry/chatferry/internal/chat"
 	"github.com/chatferry/chatferry/internal/mediatest"
 	"github.com/chatferry/chatferry/internal/outbox"
 	"github.com/chatferry/chatferry/probe"
@@ -49,5 +54,92 @@ func TestAPhoneVideoArrivesFixedWithItsReasons(t *testing.T) {
 	file, err := probe.Inspect(t.Context(), arrived.Path)
 	if err != nil || file.Video.Codec != "h264" || file.Video.Rotation != 0 || file.HasLocation {
 		t.Errorf("the chat got %s, %v", file.Summary(), err)
+	}
+}
+
+func TestBadInputNamesItsCauseAndSendsNothing(t *testing.T) {
+	w := apptest.New(t)
+	c := connect(t, w, setup{})
+	huge := w.Write("huge.bin", []byte{0, 1, 2})
+	if err := os.Truncate(huge, 500_000_001); err != nil {
+		t.Fatal(err)
+	}
+	for _, bad := range []struct {
+		path  string
+		code  chat.Code
+		cause string
+	}{
+		{"~/missing.mp4", chat.NotFound, "missing.mp4"},
+		{w.Write("empty.mp4", nil), chat.Validation, "empty"},
+		{w.UserHome, chat.Validation, "folder"},
+		{mediatest.Path(t, mediatest.Truncated), chat.BadMedia, "truncated.mp4"},
+		{huge, chat.TooLarge, "500"},
+		{w.Write(".aws/config", []byte("words")), chat.Forbidden, "hidden"},
+	} {
+		if text := c.refused(bad.code, "send_file", toAlice, bad.path); !strings.Contains(text, bad.cause) {
+			t.Errorf("%q does not mention %q", text, bad.cause)
+		}
+	}
+	fine := mediatest.Path(t, mediatest.Fine)
+	c.refused(chat.NotFound, "send_file", `{"chatID": "!nobody:beeper.local", "filePath": %s}`, fine)
+	c.refused(chat.Unsupported, "send_file", `{"chatID": %s, "filePath": %s}`, beepertest.ReadOnlyChat, fine)
+	for _, arguments := range []string{`{"filePath": %s}`, `{"chatID": "1", "filePath": %s, "convert": "maybe"}`, `{"chatID": "1", "filePath": %s, "caption": "x"}`} {
+		c.refused(chat.Validation, "send_file", arguments, fine)
+	}
+	if requests := w.Beeper.Requests(beepertest.RouteUpload, beepertest.RouteSend); requests > 0 {
+		t.Errorf("%d uploads or sends", requests)
+	}
+	_ = w.Beeper.Close()
+	c.refused(chat.Unavailable, "send_file", `{"chatID": %s, "filePath": %s}`, bob, fine)
+}
+
+func TestAFineVideoGoesByteForByteUnderATrueName(t *testing.T) {
+	w := apptest.New(t)
+	got := use[answer](connect(t, w, setup{}), "send_file", toAlice, mediatest.Copy(t, mediatest.Fine, "clip.bin"))
+	arrived := w.Beeper.Received(alice)[0]
+	if content, _ := os.ReadFile(arrived.Path); !bytes.Equal(content, mediatest.Read(t, mediatest.Fine)) || arrived.FileName != "clip.mp4" || got.Action != "none" || got.Reasons == nil {
+		t.Errorf("got %+v, and the chat %+v", got, arrived)
+	}
+}
+
+func TestWithoutFFmpegAVideoGoesWithAWarningAndNoLocation(t *testing.T) {
+	w := apptest.New(t)
+	mediatest.HideFFmpeg(t)
+	c, clip := connect(t, w, setup{}), mediatest.Path(t, mediatest.Phone)
+	got := use[answer](c, "send_file", toAlice, clip)
+	if content, _ := os.ReadFile(w.Beeper.Received(alice)[0].Path); bytes.Contains(content, []byte(mediatest.Location)) || !strings.Contains(got.Warning, "install") {
+		t.Errorf("got %+v", got)
+	}
+	c.refused(chat.Unsupported, "send_file", `{"chatID": %s, "filePath": %s, "convert": "always"}`, alice, clip)
+}
+
+func TestInspectSendsNothingAndListsOnlyWhatMayBeRead(t *testing.T) {
+	w := apptest.New(t)
+	c := connect(t, w, setup{})
+	w.Write("Movies/id_rsa", []byte("words"))
+	got := use[answer](c, "inspect_file", `{"filePath": %s}`, w.Write("Movies/clip.mov", mediatest.Read(t, mediatest.Phone)))
+	if got.Action != "encode" || !slices.Contains(got.Reasons, "location metadata") || w.Beeper.Requests() > 0 {
+		t.Errorf("got %+v", got)
+	}
+	folder := use[struct {
+		Entries  []struct{ Name, Kind string }
+		Withheld int
+	}](c, "inspect_file", `{"filePath": "~/Movies"}`)
+	if len(folder.Entries) != 1 || folder.Entries[0].Kind != "video" || folder.Withheld != 1 {
+		t.Errorf("got %+v", folder)
+	}
+	c.refused(chat.Forbidden, "inspect_file", `{"filePath": "~/.chatferry"}`)
+}
+
+func TestDownloadsObeyTheFileRules(t *testing.T) {
+	w := apptest.New(t)
+	c := connect(t, w, setup{})
+	id := w.Beeper.AddMessage(alice, beepertest.Message{Attachments: []beepertest.Attachment{{FileName: "a.txt", Data: []byte("words"), Transcription: "hello"}}}).ID
+	const saveAs = `{"chatID": %s, "messageID": %s, "outputPath": %s}`
+	if got := use[answer](c, "download_attachment", saveAs, alice, id, "kept/b.txt"); got.Path != filepath.Join(w.Downloads, "kept", "b.txt") || got.Transcription != "hello" {
+		t.Errorf("got %+v", got)
+	}
+	for _, closed := range []string{"~/.bashrc", "~/.chatferry/style.md", "~/.ssh/", "~/Library/LaunchAgents/a.plist"} {
+		c.refused(chat.Forbidden, "download_attachment", saveAs, alice, id, closed)
 	}
 }
