@@ -76,11 +76,17 @@ func periodFlags(cmd *cobra.Command, selection *outbox.Selection) {
 	flags.StringSliceVar(&selection.Types, "type", nil, "only this `KIND`: video, image, audio, voice, gif or file; repeatable")
 }
 
-func (p *program) send(ctx context.Context, a *app.App, request outbox.SendRequest, dryRun bool) (err error) {
+func (p *program) send(ctx context.Context, a *app.App, request outbox.SendRequest, dryRun bool) error {
+	find := lookup.Recipient
+	if dryRun {
+		find = lookup.Chat // starts no chat
+	}
 	for i, typed := range request.To {
-		if request.To[i], err = chatID(ctx, a, typed); err != nil {
+		found, err := find(ctx, a.Unguarded, typed)
+		if err != nil {
 			return err
 		}
+		request.To[i] = found.ID
 	}
 	job, err := a.Outbox.DraftSend(ctx, request)
 	if err != nil {
