@@ -97,7 +97,7 @@ func (s *Server) downloadAttachment(ctx context.Context, c *call, in downloadInp
 		return result, err
 	}
 	if result.jobResult, err = s.runJob(ctx, c, job); err == nil && in.Preview {
-		result.preview = s.previewDownload(ctx, c, result.jobResult)
+		result.preview = s.previewDownload(ctx, c, result.ItemReport)
 	}
 	return result, err
 }

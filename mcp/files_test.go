@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"github.com/chatferry/chatferry/internal/apptest"
 	"github.com/chatferry/chatferry/internal/beeper/beepertest"
 	"github.com/chatferry/chatferry/internal/chat"
@@ -141,5 +143,43 @@ func TestDownloadsObeyTheFileRules(t *testing.T) {
 	}
 	for _, closed := range []string{"~/.bashrc", "~/.chatferry/style.md", "~/.ssh/", "~/Library/LaunchAgents/a.plist"} {
 		c.refused(chat.Forbidden, "download_attachment", saveAs, alice, id, closed)
+	}
+}
+
+func TestAPreviewShowsAVideoAPhotoAndAText(t *testing.T) {
+	w := apptest.New(t)
+	c := connect(t, w, setup{})
+	id := w.Beeper.AddMessage(alice, beepertest.Message{Attachments: []beepertest.Attachment{{FileName: "a.mov", Path: mediatest.Path(t, mediatest.Phone)}}}).ID
+	photo := mediatest.Make(t, "photo.png", "-f lavfi -i testsrc2=s=64x48 -frames:v 1")
+	for want, result := range map[string]*sdk.CallToolResult{
+		`"frameSeconds":[0`: c.call("download_attachment", `{"chatID": %s, "messageID": %s, "preview": true}`, alice, id),
+		`"kind":"image"`:    c.call("inspect_file", `{"filePath": %s, "preview": true}`, photo),
+	} {
+		picture, ok := result.Content[len(result.Content)-1].(*sdk.ImageContent)
+		if !ok || !strings.Contains(textOf(result), want) || !bytes.HasPrefix(picture.Data, []byte("\xff\xd8")) {
+			t.Errorf("got %s", textOf(result))
+		}
+	}
+	text := use[struct{ OpeningText string }](c, "inspect_file", `{"filePath": %s, "preview": true}`, w.Write("a.csv", []byte("a,b\n1,2\n")))
+	if text.OpeningText != "a,b\n1,2\n" {
+		t.Errorf("got %q", text.OpeningText)
+	}
+}
+
+func TestEachKindArrivesInItsFormUnderATrueName(t *testing.T) {
+	w := apptest.New(t)
+	c := connect(t, w, setup{})
+	for i, send := range []struct{ path, options, want string }{
+		{mediatest.Path(t, mediatest.SoundOnly), `"as": "voice"`, "voice sound.ogg"},
+		{mediatest.Make(t, "loop.gif", "-f lavfi -i testsrc2=s=65x49:d=0.3"), `"as": "auto"`, "gif loop.mp4"},
+		{mediatest.Make(t, "scan.bmp", "-f lavfi -i testsrc2=s=64x48 -frames:v 1"), `"fileName": "Dr. No"`, "image Dr. No.jpg"},
+		{mediatest.Path(t, mediatest.Phone), `"as": "file"`, "file phone.mov"},
+		{w.Write("Makefile", []byte("all:\n")), `"convert": "auto"`, "file Makefile"},
+		{w.Write("a.pdf", []byte("%PDF-1.7\n")), `"fileName": "Report 2026.06"`, "file Report 2026.06.pdf"},
+	} {
+		use[answer](c, "send_file", `{"chatID": %s, "filePath": %s, `+send.options+`}`, alice, send.path)
+		if got := w.Beeper.Received(alice)[i]; got.Type+" "+got.FileName != send.want {
+			t.Errorf("got %+v, want %s", got, send.want)
+		}
 	}
 }

@@ -64,7 +64,7 @@ func TestDoctorSaysWhatIsWrong(t *testing.T) {
 	mediatest.HideFFmpeg(t)
 	_ = w.Beeper.Close()
 	run(t, "doctor").expect(1, "FAIL  ffmpeg", "install", "FAIL  beeper")
-	w.Configure(`"alowed": []`)
-	run(t, "doctor").expect(1, "FAIL  config", "alowed")
-	run(t).expect(1, "alowed")
+	w.Configure(`"allowlist": []`)
+	run(t, "doctor").expect(1, "FAIL  config", "allowlist")
+	run(t).expect(1, "allowlist")
 }

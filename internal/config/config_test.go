@@ -52,7 +52,7 @@ func TestFilesAsEditorsSaveThemReadAlike(t *testing.T) {
 
 func TestAMistakeIsNamedAndOpensNothing(t *testing.T) {
 	for content, want := range map[string]string{
-		`{"alowed": []}`: `"alowed"`,
+		`{"allowlist": []}`: `"allowlist"`,
 		`{"allowed": [{"id": "a", "canSned": false}]}`:                  `"canSned"`,
 		`{"allowed": [{"id": "a", "canSend": false, "canSend": true}]}`: "twice",
 		`{"allowed": [{"name": "a"}]}`:                                  `no "id"`,

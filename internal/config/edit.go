@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/tailscale/hujson"
 
@@ -53,8 +54,8 @@ func withdraw(config Config, backend string, selected func(Entry) bool) []operat
 		return []operation{{"add", "/allowed", list}}
 	}
 	var steps []operation
-	for i := len(config.Allowed) - 1; i >= 0; i-- {
-		entry, at := config.Allowed[i], fmt.Sprint("/allowed/", i)
+	for i, entry := range slices.Backward(config.Allowed) {
+		at := fmt.Sprint("/allowed/", i)
 		switch {
 		case !entry.AppliesTo(backend) || !selected(entry):
 		case entry.ID == Everyone && entry.Backend == "":

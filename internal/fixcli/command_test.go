@@ -135,3 +135,13 @@ func TestBadInputAndBadUsageAreToldApart(t *testing.T) {
 	mediatest.HideFFmpeg(t)
 	wantText(t, fixVideo(t, 1, "--check", "a.mp4"), "install")
 }
+
+func TestAResultFitsItsNetworkAndComesWithASheet(t *testing.T) {
+	inFolder(t, nil)
+	silent := mediatest.Make(t, "silent.mp4", "-f lavfi -i testsrc2=s=160x96:d=1 -c:v libx264 -pix_fmt yuv420p -movflags +faststart")
+	got := lineOf(t, fixVideo(t, 0, "--json", "--for", "Telegram", "--preview", "sheet.jpg", "-o", "out/", silent))
+	if sheet, _ := os.ReadFile("sheet.jpg"); !slices.Contains(got.ReasonCodes, "no-audio") || !bytes.HasPrefix(sheet, []byte("\xff\xd8")) {
+		t.Errorf("got %+v and a sheet of %d bytes", got, len(sheet))
+	}
+	wantFiles(t, ".", "out/silent.fixed.mp4", "sheet.jpg")
+}

@@ -76,7 +76,7 @@ func (f *fixer) fixAll(ctx context.Context) []chan outcome {
 }
 
 func (f *fixer) fix(ctx context.Context, t task, out *outcome) (err error) {
-	if err := cmp.Or(t.err, context.Cause(ctx)); err != nil {
+	if err := cmp.Or(t.err, context.Cause(ctx), f.mayWrite(f.preview)); err != nil {
 		return err
 	}
 	if out.plan, err = f.plan(ctx, t); err != nil {
@@ -161,5 +161,17 @@ func (f *fixer) mayWrite(output string) error {
 }
 
 func (f *fixer) writePreview(ctx context.Context, file probe.File) error {
-	return nil
+	preview, err := f.pipeline.Preview(ctx, file)
+	if err != nil {
+		return err
+	}
+	partial, err := f.pipeline.Work.NewPartial(filepath.Dir(f.preview), 0o666)
+	if err != nil {
+		return err
+	}
+	defer partial.Discard()
+	if _, err := partial.Write(preview.JPEG); err != nil {
+		return err
+	}
+	return partial.Publish(f.preview, f.force)
 }

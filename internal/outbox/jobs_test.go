@@ -26,7 +26,7 @@ func TestTheSameSendIsMadeOnceWhoeverAsksAndHoweverItIsNamed(t *testing.T) {
 	follower, _ := other.startSend(copied)
 	release()
 	for when, job := range map[string]*outbox.Job{"a copy, while it runs": other.finish(follower, false), "once sent": other.send(request)} {
-		if got := only(job); got.JobID != first || !got.Duplicate || !(got.Status == outbox.Sent || got.Status == outbox.Queued) {
+		if got := only(job); got.JobID != first || !got.Duplicate || got.Status != outbox.Sent && got.Status != outbox.Queued {
 			t.Errorf("%s: got %+v", when, got)
 		}
 	}

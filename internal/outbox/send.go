@@ -3,9 +3,9 @@ package outbox
 import (
 	"cmp"
 	"context"
-	"mime"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -164,7 +164,7 @@ func (r *run) plan(ctx context.Context, in *pipeline.Input, item *Item) (planned
 		return plannedSend{}, err
 	}
 	item.Result = Result{
-		FileName: nameFor(cmp.Or(spec.FileName, source.Name), plan, spec), MIMEType: plan.MIME,
+		FileName: nameFor(source.Name, plan, spec), MIMEType: plan.MIME,
 		Action: plan.Action, Reasons: pipeline.ReasonTexts(plan), Warning: plan.Warning,
 	}
 	if plan.Action != transcode.ActionNone {
@@ -173,21 +173,26 @@ func (r *run) plan(ctx context.Context, in *pipeline.Input, item *Item) (planned
 	return plannedSend{plan, target.Limits}, nil
 }
 
-// nameFor gives media an extension that is true of it, since phones go by the name.
-func nameFor(name string, plan transcode.Plan, spec Spec) string {
-	name = plain.Line(name[strings.LastIndexAny(name, `/\`)+1:], plain.MaxText)
-	extension := filepath.Ext(name)
-	exact := plan.Source.Kind == probe.KindDocument || spec.Convert == transcode.Never || spec.As == transcode.FormFile
+// looksLikeExtension tells ".mov" from the end of "Dr. No".
+var looksLikeExtension = regexp.MustCompile(`^\.[0-9]?[[:alpha:]][[:alnum:]]{0,6}$`)
+
+// nameFor is the name that the recipient sees. Media gets an extension that is true of it, since phones go by the name.
+func nameFor(source string, plan transcode.Plan, spec Spec) string {
+	name := cmp.Or(spec.FileName, source)
+	name = cmp.Or(plain.Line(name[strings.LastIndexAny(name, `/\`)+1:], plain.MaxText), "file")
+	given, right := filepath.Ext(name), cmp.Or(plan.Extension, filepath.Ext(source))
+	if right == "" && !strings.HasPrefix(plan.MIME, "text/") { // a Makefile needs none
+		right = probe.Extension(plan.MIME)
+	}
 	switch {
-	case extension == "" || len(extension) > 6 || strings.ContainsRune(extension, ' '):
-		if exact && (extension != "" || spec.FileName == "" && plan.Source.Kind == probe.KindDocument && strings.HasPrefix(plan.MIME, "text/")) {
-			return name
-		}
-		return cmp.Or(name, "file") + plan.Extension
-	case exact || plan.Extension == "" || strings.EqualFold(extension, plan.Extension) || mime.TypeByExtension(extension) == plan.MIME:
+	case strings.EqualFold(given, right):
+		return name
+	case !looksLikeExtension.MatchString(given):
+		return name + right
+	case plan.Source.Kind == probe.KindDocument || spec.Convert == transcode.Never || spec.As == transcode.FormFile:
 		return name
 	}
-	return userpath.Stem(name) + plan.Extension
+	return userpath.Stem(name) + right
 }
 
 // load fixes and uploads one form of a file for the deliveries that share it.

@@ -19,7 +19,7 @@ func (f facts) path(in *Input, name string) string { return filepath.Join(f.dir,
 func recall[T any](f facts, in *Input, name string) (T, bool) { return readJSON[T](f.path(in, name)) }
 
 func remember[T any](f facts, in *Input, name string, value T) {
-	if in.settled && in.check(os.Stat(in.Sniffed.Path)) == nil {
+	if in.settled && in.unchanged() == nil {
 		_ = writeJSON(f.path(in, name), value)
 	}
 }

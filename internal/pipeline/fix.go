@@ -1,9 +1,12 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
+
+	"github.com/gofrs/flock"
 
 	"github.com/chatferry/chatferry/probe"
 	"github.com/chatferry/chatferry/transcode"
@@ -14,15 +17,31 @@ type Fixed struct {
 	Plan transcode.Plan
 	File probe.File
 
-	open    func() (*os.File, error)
-	release func() error
+	// Exactly one of these is set.
+	input  *Input
+	cached *flock.Flock
 }
 
 // Release lets the cache evict the file.
 func (f *Fixed) Release() {
-	if f.release != nil {
-		_ = f.release()
+	if f.cached != nil {
+		_ = f.cached.Close()
 	}
+}
+
+func (f *Fixed) open() (*os.File, error) {
+	if f.input != nil {
+		return f.input.reopen()
+	}
+	return os.Open(f.File.Path)
+}
+
+// unchanged fails if a file that goes as it is has been written to since it was checked.
+func (f *Fixed) unchanged() error {
+	if f.input != nil {
+		return f.input.unchanged()
+	}
+	return nil
 }
 
 // Plan probes a file and decides what it needs.
@@ -40,7 +59,7 @@ func (p *Pipeline) Plan(ctx context.Context, in *Input, target transcode.Target)
 // Fix carries out a plan, unless the cache already holds its result. The caller must Release it.
 func (p *Pipeline) Fix(ctx context.Context, in *Input, plan transcode.Plan, progress Progress) (*Fixed, error) {
 	if plan.Action == transcode.ActionNone {
-		return &Fixed{Plan: plan, File: plan.Source, open: in.reopen}, nil
+		return &Fixed{Plan: plan, File: plan.Source, input: in}, nil
 	}
 	digest, err := p.Digest(ctx, in)
 	if err != nil {
@@ -59,8 +78,7 @@ func (p *Pipeline) Fix(ctx context.Context, in *Input, plan transcode.Plan, prog
 	if err != nil {
 		return nil, err
 	}
-	open := func() (*os.File, error) { return os.Open(cached.file.Path) }
-	return &Fixed{Plan: plan, File: cached.file, open: open, release: cached.lock.Close}, nil
+	return &Fixed{Plan: plan, File: cached.file, cached: cached.lock}, nil
 }
 
 func (p *Pipeline) build(ctx context.Context, in *Input, plan transcode.Plan, output string, progress Progress) (probe.File, error) {
@@ -70,10 +88,7 @@ func (p *Pipeline) build(ctx context.Context, in *Input, plan transcode.Plan, ou
 	}
 	return run(ctx, pool, func() (probe.File, error) {
 		file, err := p.runner.Run(ctx, plan, output, transcode.RunOptions{Threads: pool.threadsEach(), Progress: progress})
-		if changed := in.check(os.Stat(in.Sniffed.Path)); changed != nil {
-			return probe.File{}, changed
-		}
-		return file, err
+		return file, cmp.Or(in.unchanged(), err)
 	})
 }
 

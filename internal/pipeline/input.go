@@ -52,7 +52,7 @@ func cause(err error) error {
 
 // reopen opens the file if it is still the same.
 func (in *Input) reopen() (*os.File, error) {
-	if err := in.check(os.Stat(in.Sniffed.Path)); err != nil {
+	if err := in.unchanged(); err != nil {
 		return nil, err // checked first because opening a pipe would hang
 	}
 	file, err := os.Open(in.Sniffed.Path)
@@ -65,6 +65,8 @@ func (in *Input) reopen() (*os.File, error) {
 	}
 	return file, nil
 }
+
+func (in *Input) unchanged() error { return in.check(os.Stat(in.Sniffed.Path)) }
 
 func (in *Input) check(info fs.FileInfo, err error) error {
 	if err == nil && Identity(in.Sniffed.Path, info) != in.identity {

@@ -1,10 +1,12 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os"
+	"sync"
 
 	"github.com/chatferry/chatferry/internal/chat"
 )
@@ -16,18 +18,24 @@ func (p *Pipeline) Upload(ctx context.Context, backend chat.Backend, fixed *Fixe
 		Form: fixed.Plan.Form, Name: name, MIME: fixed.Plan.MIME, Size: file.Size,
 		Width: file.Width, Height: file.Height, Duration: file.Duration,
 	}
-	var err error
-	media.Upload, err = run(ctx, p.uploads, func() (chat.Upload, error) {
+	var previews sync.WaitGroup
+	if backend.Traits().WantsPreviews {
+		previews.Go(func() { media.Thumbnail, media.Waveform = p.previews(ctx, fixed) })
+	}
+	upload, err := run(ctx, p.uploads, func() (chat.Upload, error) {
 		content, err := fixed.open()
 		if err != nil {
 			return "", err
 		}
 		defer content.Close()
-		return backend.Upload(ctx, chat.File{
-			Form: media.Form, Name: name, MIME: media.MIME, Size: media.Size, Content: content,
-			Progress: func(sent int64) { progress.ofBytes(sent, media.Size) },
+		upload, err := backend.Upload(ctx, chat.File{
+			Form: fixed.Plan.Form, Name: name, MIME: fixed.Plan.MIME, Size: file.Size, Content: content,
+			Progress: func(sent int64) { progress.ofBytes(sent, file.Size) },
 		})
+		return upload, cmp.Or(fixed.unchanged(), err)
 	})
+	previews.Wait()
+	media.Upload = upload
 	return media, err
 }
 

@@ -72,7 +72,7 @@ func TestARefusalQuotesTheCommandAndAnEditCountsAtOnce(t *testing.T) {
 	if _, err := guard.Send(t.Context(), chat.Outgoing{ChatID: alice, Text: "hi"}); err != nil || len(w.Beeper.Received(alice)) != 1 {
 		t.Errorf("the local ID did not allow the full one: %v", err)
 	}
-	w.Configure(`"alowed": []`)
+	w.Configure(`"allowlist": []`)
 	_, err = guard.Messages(t.Context(), chat.HistoryQuery{ChatID: alice})
 	wantCode(t, err, chat.Validation)
 }
