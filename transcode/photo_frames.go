@@ -71,11 +71,14 @@ func (p photoEncode) toPixels(scale string, alpha bool) (filters []string) {
 func (s still) decode(width int) *ffmpeg.Stream {
 	// image2 hands the decoder the whole file, which is told what it is and not left to guess by the name.
 	options := ffmpeg.KwArgs{
-		"format": "image2", "format_whitelist": "image2", "pattern_type": "none", "noautorotate": "", "err_detect": "explode",
+		"format": "image2", "format_whitelist": "image2", "pattern_type": "none", "noautorotate": "",
 		"c:v": map[string]string{photo.JPEG: "mjpeg", photo.PNG: "png", photo.GIF: "gif", photo.WebP: "webp", photo.BMP: "bmp", photo.TIFF: "tiff"}[s.MIME],
 	}
-	if s.MIME == photo.JPEG && s.Width >= 16*width {
-		options["lowres"] = 3 // an eighth of the size, for a fraction of the work
+	if s.MIME == photo.JPEG {
+		options["err_detect"] = "explode" // else it fills in what is missing; TIFF's would refuse harmless tags
+		if s.Width >= 16*width {
+			options["lowres"] = 3 // an eighth of the size, for a fraction of the work
+		}
 	}
 	return openInput(s.file.Name(), options).Video()
 }

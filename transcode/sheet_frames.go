@@ -48,47 +48,37 @@ func (s sampler) shots(ctx context.Context) ([]shot, error) {
 		return s.fromStart(ctx, video.Timing.Span)
 	}
 	keyframes, err := s.fromKeyframes(ctx)
-	if err == nil && 2*len(keyframes) >= s.count-1 || ctx.Err() != nil {
+	switch {
+	case 2*len(keyframes) >= s.count-1 || ctx.Err() != nil:
 		return keyframes, err
+	case cost <= longestDecode:
+		return s.fromStart(ctx, video.Timing.Span)
 	}
-	// There are few keyframes, or the file cannot be sought in.
-	s.count -= max(len(keyframes)-1, 0)
-	opening, err := s.fromStart(ctx, time.Duration(float64(video.Timing.Span)*min(1, longestDecode/cost)))
-	return inOrder(append(opening, keyframes...)), err
-}
-
-// fromKeyframes opens the video once for each frame, and decodes only the keyframe before each moment.
-func (s sampler) fromKeyframes(ctx context.Context) ([]shot, error) {
-	video := s.source.Video
-	var frames []*ffmpeg.Stream
-	for i := range s.count {
-		moment := video.Timing.Start + video.Timing.Span*time.Duration(2*i+1)/time.Duration(2*s.count)
-		input := openInput(s.source.Path, decoderOptions(s.job), ffmpeg.KwArgs{
-			"ss": fmt.Sprintf("%f", moment.Seconds()), "noaccurate_seek": "", "skip_frame": "nokey", "threads": 1,
-		})
-		// A recording may change size midway, and only frames of one size can be joined.
-		frames = append(frames, chain(noteTimes(chain(track(input, video.Index), "trim=end_frame=1"), i),
-			fmt.Sprintf("scale=%d:%d", video.Width, video.Height), "setsar=1"))
-	}
-	return s.fromVideo(ctx, ffmpeg.Concat(frames))
+	// A long video with few keyframes, or one that cannot be sought in, is shown by those and by how it opens.
+	s.count -= len(keyframes)
+	opening, err := s.fromStart(ctx, time.Duration(float64(video.Timing.Span)*longestDecode/cost))
+	shots := append(opening, keyframes...)
+	slices.SortStableFunc(shots, func(a, b shot) int { return cmp.Compare(a.time, b.time) })
+	return slices.CompactFunc(shots, func(a, b shot) bool { return a.time == b.time }), err
 }
 
 // fromStart decodes a stretch from the start, and keeps frames evenly spaced over it.
 func (s sampler) fromStart(ctx context.Context, span time.Duration) ([]shot, error) {
-	frames := track(openInput(s.source.Path, decoderOptions(s.job)), s.source.Video.Index)
-	return s.fromVideo(ctx, s.spread(frames, span))
+	frames := track(openInput(s.source.Path, s.decoding()), s.source.Video.Index)
+	if err := s.render(ctx, s.spread(frames, span)); err != nil {
+		return nil, err
+	}
+	return s.readSpread()
 }
 
-func (s sampler) fromVideo(ctx context.Context, chosen *ffmpeg.Stream) ([]shot, error) {
+// render writes chosen frames of a video to the output, as they should be seen.
+func (s sampler) render(ctx context.Context, chosen *ffmpeg.Stream) error {
 	frames, cleanUp, err := filterFrames(chain(chosen, oneASecond...), s.job, s.cell.X, s.cell.Y)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer cleanUp()
-	if err := s.runFFmpeg(ctx, s.rawOutput(frames), "-copyts", "-start_at_zero"); err != nil {
-		return nil, err
-	}
-	return s.readShots()
+	return s.runFFmpeg(ctx, s.rawOutput(frames))
 }
 
 func (s sampler) fromAnimation(ctx context.Context) ([]shot, error) {
@@ -100,59 +90,58 @@ func (s sampler) fromAnimation(ctx context.Context) ([]shot, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.readShots()
+	return s.readSpread()
 }
 
 // oneASecond renumbers frames so that no version of ffmpeg repeats or drops one on the way out.
 var oneASecond = []string{"settb=1", "setpts=N"}
 
+// timesFile is where, in the output's folder, ffmpeg notes the time of each frame that spread keeps.
+const timesFile = "times"
+
+var notedTime = regexp.MustCompile(`(?m)^frame:.* pts_time:(\S+)`)
+
 // spread keeps the first frame, and the first at or after each further step.
 func (s sampler) spread(frames *ffmpeg.Stream, span time.Duration) *ffmpeg.Stream {
 	const rounding = 0.002
 	step := span.Seconds() / float64(max(s.count-1, 1))
-	return noteTimes(chain(frames, fmt.Sprintf("select=gte(t-start_t+%f,selected_n*%f)", rounding, step), fmt.Sprintf("trim=end_frame=%d", s.count)), 0)
+	return chain(frames, fmt.Sprintf("select=gte(t-start_t+%f,selected_n*%f)", rounding, step), fmt.Sprintf("trim=end_frame=%d", s.count),
+		"metadata=mode=add:key=shot:value=1", "metadata=mode=print:key=shot:file="+timesFile)
 }
 
-// noteTimes has ffmpeg write the time of each frame that passes into a numbered file.
-func noteTimes(frames *ffmpeg.Stream, number int) *ffmpeg.Stream {
-	return chain(frames, "metadata=mode=add:key=shot:value=1", fmt.Sprintf("metadata=mode=print:key=shot:file=times-%02d", number))
+func (s sampler) readSpread() ([]shot, error) {
+	notes, err := os.ReadFile(s.beside(timesFile))
+	if err != nil {
+		return nil, err
+	}
+	var times []float64
+	for _, note := range notedTime.FindAllSubmatch(notes, -1) {
+		seconds, _ := strconv.ParseFloat(string(note[1]), 64)
+		times = append(times, seconds)
+	}
+	return s.readShots(times)
 }
 
-var notedTime = regexp.MustCompile(`(?m)^frame:.* pts_time:(\S+)`)
+func (s sampler) beside(name string) string { return filepath.Join(filepath.Dir(s.output), name) }
 
 func (s sampler) rawOutput(frames *ffmpeg.Stream) *ffmpeg.Stream {
 	return writeOutput(s.output, []*ffmpeg.Stream{chain(frames, "format=rgba")}, ffmpeg.KwArgs{"format": "rawvideo", "r": 1, "frames:v": s.count})
 }
 
-// readShots pairs the frames that ffmpeg wrote with the times that it noted.
-func (s sampler) readShots() ([]shot, error) {
+// readShots pairs the frames in the output with their times in seconds.
+func (s sampler) readShots(times []float64) ([]shot, error) {
 	pixels, err := os.ReadFile(s.output)
 	if err != nil {
 		return nil, err
 	}
-	var shots []shot
-	for number := range s.count {
-		path := filepath.Join(filepath.Dir(s.output), fmt.Sprintf("times-%02d", number))
-		notes, _ := os.ReadFile(path) // only seeking writes more than the first
-		_ = os.Remove(path)
-		for _, note := range notedTime.FindAllSubmatch(notes, -1) {
-			frame := image.NewRGBA(image.Rectangle{Max: s.cell})
-			if copy(frame.Pix, pixels) < len(frame.Pix) {
-				break
-			}
-			pixels = pixels[len(frame.Pix):]
-			seconds, _ := strconv.ParseFloat(string(note[1]), 64)
-			shots = append(shots, shot{frame, time.Duration(max(seconds, 0) * float64(time.Second)).Round(time.Millisecond)})
-		}
+	frameSize := 4 * s.cell.X * s.cell.Y
+	if len(times) == 0 || len(pixels) != len(times)*frameSize {
+		return nil, fmt.Errorf("%w: its frames cannot be decoded", probe.ErrBadMedia)
 	}
-	if len(shots) == 0 {
-		return nil, fmt.Errorf("%w: no frame of it can be decoded", probe.ErrBadMedia)
+	shots := make([]shot, len(times))
+	for i, seconds := range times {
+		frame := &image.RGBA{Pix: pixels[i*frameSize:][:frameSize], Stride: 4 * s.cell.X, Rect: image.Rectangle{Max: s.cell}}
+		shots[i] = shot{frame, time.Duration(max(seconds, 0) * float64(time.Second)).Round(time.Millisecond)}
 	}
-	return inOrder(shots), nil
-}
-
-// inOrder sorts shots and drops repeats, which two seeks to one keyframe give.
-func inOrder(shots []shot) []shot {
-	slices.SortStableFunc(shots, func(a, b shot) int { return cmp.Compare(a.time, b.time) })
-	return slices.CompactFunc(shots, func(a, b shot) bool { return a.time == b.time })
+	return shots, nil
 }

@@ -2,6 +2,7 @@ package heif
 
 import (
 	"encoding/binary"
+	"fmt"
 	"io"
 
 	"github.com/chatferry/chatferry/internal/bmff"
@@ -12,6 +13,9 @@ const (
 	formatAV1  = "ivf"
 )
 
+// errEmptyTile is found here because a decoder passes over such a tile in silence, and leaves a hole.
+var errEmptyTile = fmt.Errorf("%w: a tile holds no picture", bmff.ErrMalformed)
+
 // WriteStream writes the tiles in reading order, one frame each, in [Image.Format].
 func (img *Image) WriteStream(w io.Writer, file io.ReaderAt) error {
 	for i, tile := range img.tiles {
@@ -20,8 +24,11 @@ func (img *Image) WriteStream(w io.Writer, file io.ReaderAt) error {
 			return err
 		}
 		if img.Format == formatAV1 {
-			data = img.ivfFrame(i, tile.property("av1C").Fields(), data)
-		} else if data, err = annexBFrame(tile.property("hvcC").Fields(), data); err != nil {
+			data, err = img.ivfFrame(i, tile.property("av1C").Fields(), data)
+		} else {
+			data, err = annexBFrame(tile.property("hvcC").Fields(), data)
+		}
+		if err != nil {
 			return err
 		}
 		if _, err := w.Write(data); err != nil {
@@ -48,8 +55,15 @@ func annexBFrame(config *bmff.Fields, data []byte) ([]byte, error) {
 		return nil, err
 	}
 	units := bmff.NewFields(data)
+	hasSlice := false
 	for units.Len() > 0 {
-		add(units.Bytes(int(units.Uint(lengthSize))))
+		const firstNonSlice = 32
+		unit := units.Bytes(int(units.Uint(lengthSize)))
+		hasSlice = hasSlice || len(unit) > 2 && unit[0]>>1 < firstNonSlice
+		add(unit)
+	}
+	if !hasSlice {
+		return nil, errEmptyTile
 	}
 	// Each tile is a sequence of its own; unless told, the decoder takes the next for a repeat.
 	const endOfSequence = 36
@@ -58,7 +72,10 @@ func annexBFrame(config *bmff.Fields, data []byte) ([]byte, error) {
 }
 
 // ivfFrame wraps a tile as one AV1 temporal unit, after the file header if it is the first.
-func (img *Image) ivfFrame(index int, config *bmff.Fields, data []byte) []byte {
+func (img *Image) ivfFrame(index int, config *bmff.Fields, data []byte) ([]byte, error) {
+	if !holdsAV1Frame(data) {
+		return nil, errEmptyTile
+	}
 	le := binary.LittleEndian
 	var frame []byte
 	if index == 0 {
@@ -71,5 +88,24 @@ func (img *Image) ivfFrame(index int, config *bmff.Fields, data []byte) []byte {
 	config.Skip(4)
 	headers := append([]byte(temporalDelimiter), config.Bytes(config.Len())...)
 	frame = le.AppendUint64(le.AppendUint32(frame, uint32(len(headers)+len(data))), uint64(index))
-	return append(append(frame, headers...), data...)
+	return append(append(frame, headers...), data...), nil
+}
+
+func holdsAV1Frame(units []byte) bool {
+	const tileGroup, wholeFrame, hasExtension, hasSize = 4, 6, 4, 2
+	for len(units) > 2 {
+		header := units[0]
+		if kind := header >> 3; kind == tileGroup || kind == wholeFrame {
+			return true
+		}
+		if units = units[1:]; header&hasExtension != 0 {
+			units = units[1:]
+		}
+		size, n := binary.Uvarint(units)
+		if header&hasSize == 0 || n <= 0 || size > uint64(len(units)-n) {
+			break
+		}
+		units = units[n+int(size):]
+	}
+	return false
 }

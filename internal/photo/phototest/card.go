@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"image"
 	"image/color"
+	"image/draw"
 	"image/gif"
 	"image/jpeg"
 	"image/png"
@@ -127,4 +128,17 @@ func must(tb testing.TB, err error) {
 	if err != nil {
 		tb.Fatal(err)
 	}
+}
+
+// CMYKTIFF returns the 128x96 test card as a print shop's file.
+func CMYKTIFF() []byte {
+	const width, height, short, pixelsAt = 128, 96, 3, 8 + 2 + 8*12 + 4
+	card := Card(Upright, width, height)
+	inks := image.NewCMYK(card.Rect)
+	draw.Draw(inks, inks.Rect, card, image.Point{}, draw.Src)
+	file := Pack("MM\x00*", uint32(8), uint16(8))
+	for _, tag := range [][2]uint16{{256, width}, {257, height}, {258, 8}, {262, 5}, {273, pixelsAt}, {277, 4}, {278, height}, {279, 4 * width * height}} {
+		file = append(file, Pack(tag[0], uint16(short), uint32(1), tag[1], uint16(0))...)
+	}
+	return Pack(file, uint32(0), inks.Pix)
 }
