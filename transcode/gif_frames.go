@@ -65,15 +65,14 @@ func (j job) withWebP(ctx context.Context, rate float64, build func(frames *ffmp
 		return err
 	}
 	defer file.Close()
+	source := still{file, info}
 	pixels, pipe := io.Pipe()
 	played := make(chan error, 1)
 	go func() {
-		played <- playWebP(pipe, still{file, info}, rate)
+		played <- playWebP(pipe, source, rate)
 		_ = pipe.Close()
 	}()
-	frames := ffmpeg.Input("pipe:0", ffmpeg.KwArgs{
-		"format": "rawvideo", "pixel_format": "rgba", "video_size": fmt.Sprintf("%dx%d", info.Width, info.Height), "framerate": fmt.Sprintf("%f", rate),
-	}).Video()
+	frames := ffmpeg.Input("pipe:0", source.rawPixels(), ffmpeg.KwArgs{"framerate": fmt.Sprintf("%f", rate)}).Video()
 	j.stdin = pixels
 	err = j.runFFmpeg(ctx, build(frames))
 	_ = pixels.Close()

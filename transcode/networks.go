@@ -214,13 +214,13 @@ func linkedInRules() map[Form]Rule {
 	}
 }
 
+// iMessageRules has no voice notes: they are Opus in CAF, which ffmpeg 9 does not write.
 func iMessageRules() map[Form]Rule {
 	const size = 100 * mib
 	return map[Form]Rule{
 		FormVideo: takes(size, "video", "mp4", "quicktime"),
 		FormImage: takes(size, "image", "jpeg", "png", "gif", "heic"),
 		FormAudio: takes(size, "audio", "mp4", "mpeg", "aac", "wav"),
-		FormVoice: takes(size, "audio", "x-caf"),
 		FormGIF:   takes(size, "image", "gif"),
 		FormFile:  takes(size, "*", "*"),
 	}

@@ -29,21 +29,24 @@ var uprightFilters = map[int][]string{
 var onWhite = []string{"format=gbrap", "negate", "premultiply=inplace=1", "negate", "format=gbrp"}
 
 // frames returns the picture as an encode wants it, and the colour profile that then describes it.
-func (s still) frames(job job, files *scratch, want photoEncode) (*ffmpeg.Stream, []byte, error) {
+func (s still) frames(job job, files *scratch, want photoEncode) (frames *ffmpeg.Stream, profile []byte, err error) {
 	width, height := want.width, want.height
 	if s.Orientation >= 5 {
 		width, height = height, width
 	}
-	frames, profile := s.decode(width), s.ICC
 	levels := ""
-	if s.HEIF != nil {
-		var err error
-		if frames, levels, err = s.decodeHEIF(job, files); err != nil {
-			return nil, nil, err
-		}
-		if hdrOf(s.HEIF.Picture.Color).HDR() != "" {
+	switch profile = s.ICC; {
+	case s.HEIF != nil:
+		if frames, levels, err = s.decodeHEIF(job, files); hdrOf(s.HEIF.Picture.Color).HDR() != "" {
 			profile = nil
 		}
+	case s.Misread:
+		frames, err = s.decodeInGo(job, files)
+	default:
+		frames = s.decode(width)
+	}
+	if err != nil {
+		return nil, nil, explainDamage(err, "picture")
 	}
 	resize := fmt.Sprintf("scale=%d:%d%s", width, height, levels)
 	filters := slices.Concat(want.toPixels(resize, s.Alpha), uprightFilters[s.Orientation], []string{"setsar=1"})
@@ -83,6 +86,24 @@ func (s still) decode(width int) *ffmpeg.Stream {
 	return openInput(s.file.Name(), options).Video()
 }
 
+func (s still) decodeInGo(job job, files *scratch) (*ffmpeg.Stream, error) {
+	path, err := files.write(filepath.Dir(job.output), func(w io.Writer) error {
+		decoded, err := photo.Decode(s.file, s.file.size, s.Info)
+		if err == nil {
+			_, err = w.Write(decoded.Pix)
+		}
+		return err
+	})
+	return openInput(path, s.rawPixels()).Video(), err
+}
+
+// rawPixels returns the input options for frames that were decoded in Go.
+func (s still) rawPixels() ffmpeg.KwArgs {
+	return ffmpeg.KwArgs{
+		"format": "rawvideo", "format_whitelist": "rawvideo", "pixel_format": "rgba", "video_size": fmt.Sprintf("%dx%d", s.Width, s.Height),
+	}
+}
+
 // decodeHEIF returns a HEIC or AVIF picture with its transparency, and the options that tell a scale filter how to read its values.
 func (s still) decodeHEIF(job job, files *scratch) (frames *ffmpeg.Stream, levels string, err error) {
 	main := &s.HEIF.Picture
@@ -116,7 +137,7 @@ func (s still) decodeHEIF(job job, files *scratch) (frames *ffmpeg.Stream, level
 func (s still) joinTiles(job job, files *scratch, img *heif.Image) (*ffmpeg.Stream, error) {
 	path, err := files.write(filepath.Dir(job.output), func(w io.Writer) error { return img.WriteStream(w, s.file) })
 	if err != nil {
-		return nil, explainDamage(err, "picture")
+		return nil, err
 	}
 	tiles := openInput(path, ffmpeg.KwArgs{
 		"format": img.Format, "format_whitelist": img.Format, "noautorotate": "", "err_detect": "explode",

@@ -170,6 +170,7 @@ func TestEveryFormatBecomesAJPEGOfItsFullSizeAndColours(t *testing.T) {
 		"16-bit tiff":      {phototest.Encode(t, "tiff", deep), "RGBY"},
 		"16-bit grey png":  {phototest.Encode(t, "png", grey), "KW--"},
 		"cmyk tiff":        {phototest.CMYKTIFF(), "RGBY"},
+		"tiled tiff":       {phototest.TiledTIFF(), "RGBY"},
 		"transparent png":  {phototest.Encode(t, "png", glass), "RGBW"},
 		"transparent tiff": {phototest.Encode(t, "tiff", glass), "RGBW"},
 		"transparent webp": {phototest.Fixture(t, "alpha.webp"), "RGBW"},
@@ -294,6 +295,15 @@ func TestWithoutFFmpegAPhotoStillLosesItsLocation(t *testing.T) {
 			t.Errorf("%s: location %q, warning %q", format, exiftool.Location(t, got.data), got.Warning)
 		}
 	}
+}
+
+func TestAScanOfSeveralPagesGoesWholeAsADocument(t *testing.T) {
+	scan := phototest.CMYKTIFF()
+	// The directory is copied to the end, and its link to a next page pointed there.
+	const directoryEnd = 8 + 2 + 8*12
+	secondPage := slices.Clone(scan[8 : directoryEnd+4])
+	copy(scan[directoryEnd:], phototest.Pack(uint32(len(scan))))
+	deliverBytes(t, append(scan, secondPage...), toNetwork(t, "whatsapp")).is(t, "none file image/tiff")
 }
 
 func TestARawFileGoesAsACleanedDocument(t *testing.T) {

@@ -45,7 +45,7 @@ func (r *Runner) look(ctx context.Context, file probe.File, side, frames int) (P
 	if _, err := probe.Tools(); err != nil {
 		return Preview{}, err
 	}
-	if file.Video == nil && (file.Picture == nil || file.Width == 0) {
+	if file.Video == nil && (file.Picture == nil || file.Picture.Original != "") {
 		return Preview{}, fmt.Errorf("%w: there is no preview of %s", ErrUnsupported, file.MIME)
 	}
 	dir, err := os.MkdirTemp("", "chatferry-preview-")

@@ -12,8 +12,10 @@ import (
 // orientations gives the EXIF number for a mirror, or none, followed by 0 to 3 clockwise turns.
 var orientations = [2][4]int{{1, 6, 3, 8}, {2, 7, 4, 5}}
 
+func isSequence(brands []string) bool { return hasAny(brands, "msf1", "avis") }
+
 func (r *reader) heif(file view) error {
-	if bmff.Root(file.reader(), file.size).Find("moov").Exists() {
+	if root := bmff.Root(file.reader(), file.size); isSequence(bmff.Brands(root)) && root.Find("moov").Exists() {
 		r.Original = "a sequence of pictures"
 		r.found.sweep(file)
 		return nil

@@ -19,7 +19,9 @@ const (
 	tagStripOffsets    = 273
 	tagOrientation     = 274
 	tagSamplesPerPixel = 277
+	tagRowsPerStrip    = 278
 	tagStripByteCounts = 279
+	tagPlanes          = 284
 	tagTileWidth       = 322
 	tagSubIFDs         = 330
 	tagExtraSamples    = 338

@@ -110,8 +110,7 @@ func (r *reader) jpeg(file view) error {
 		case s.marker == markerSOS:
 			scanned = true
 		case s.isFrameHeader() && r.Width == 0:
-			header := append(s.upTo(0, 5), make([]byte, 5)...)
-			if err := r.setSize(int(binary.BigEndian.Uint16(header[3:])), int(binary.BigEndian.Uint16(header[1:]))); err != nil {
+			if err := r.jpegFrame(s); err != nil {
 				return err
 			}
 		case s.marker == markerEOI && (!scanned || r.Width == 0):
@@ -123,6 +122,13 @@ func (r *reader) jpeg(file view) error {
 			return nil
 		}
 	}
+}
+
+func (r *reader) jpegFrame(s segment) error {
+	header := append(s.upTo(0, 15), make([]byte, 15)...)
+	// Each component has a name, a sampling and a table. ffmpeg takes RGB that is sampled unevenly for YCbCr.
+	r.Misread = header[6] == 'R' && header[7] != header[10]
+	return r.setSize(int(binary.BigEndian.Uint16(header[3:])), int(binary.BigEndian.Uint16(header[1:])))
 }
 
 func (r *reader) jpegMetadata(segments []segment) {
@@ -163,7 +169,7 @@ func (f *finder) jpegMetadata(segments []segment) {
 	for _, s := range segments {
 		switch {
 		case s.isEXIF():
-			f.sweep(s.view) // which also finds the EXIF of its thumbnail
+			f.exifBlock(s.view)
 		case s.is(markerAPP1, xmpPrefix):
 			f.xmp(s.view)
 		case s.is(markerAPP1, extendedXMPPrefix):

@@ -201,11 +201,22 @@ func TestWhatIsNoLocationIsLeftAlone(t *testing.T) {
 	}
 }
 
+func TestPixelsThatSpellASignatureAreOnlyPixels(t *testing.T) {
+	for _, pixel := range []string{"\xff\xd8\xff\xe1", "II*\x00", "MM\x00*"} {
+		flat := Card(Upright, 500, 500)
+		flat.Pix = bytes.Repeat([]byte(pixel), 500*500)
+		data := Encode(t, "tiff", flat)
+		if located, err := photo.TagsHoldLocation(bytes.NewReader(data), int64(len(data))); located || err != nil || len(read(t, data).Scrub) > 0 {
+			t.Errorf("%q: located %v, %v", pixel, located, err)
+		}
+	}
+}
+
 func TestAMotionPhotoKeepsItsVideoButNotTheVideosLocation(t *testing.T) {
 	exiftool := StartExiftool(t)
 	for _, tag := range []string{"-UserData:GPSCoordinates", "-Keys:GPSCoordinates", "-XMP:GPSLatitude"} {
 		video := exiftool.Tag(t, Fixture(t, "tiles-hevc.mp4"), tag+"=48.8584 N, 2.2945 E")
-		for format, still := range map[string][]byte{"jpg": Sample(t, "jpg"), "heic": Pack(Sample(t, "heic"), uint32(8+len(video)), "mpvd")} {
+		for format, still := range map[string][]byte{"jpg": Sample(t, "jpg"), "heic": Pack(Sample(t, "heic"), uint32(8+len(video)), "mpvd"), "avif": Sample(t, "avif")} {
 			t.Run(format+tag, func(t *testing.T) {
 				clean := scrub(t, slices.Concat(still, video))
 				if !bytes.HasPrefix(clean, still) {

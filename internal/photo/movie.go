@@ -14,8 +14,9 @@ var usualDataTracks = []string{"mett", "mebx", "tmcd", "text"}
 // embeddedMovie erases the location from a motion photo's video, which stays playable.
 func (f *finder) embeddedMovie(v view) int64 {
 	root := bmff.Root(v.reader(), v.size)
-	if brands := bmff.Brands(root); brands == nil || slices.Contains(brands, "crx ") {
-		return 0 // Canon's raw files look like movies, but need the boxes that their EXIF is in
+	// Stills and Canon's raw files start as movies do, but need the boxes that their EXIF is in.
+	if brands := bmff.Brands(root); brands == nil || Detect(v.upTo(0, 512)) != "" && !isSequence(brands) {
+		return 0
 	}
 	movie, err := mp4.Read(root)
 	if err != nil {

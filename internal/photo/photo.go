@@ -57,6 +57,8 @@ type Info struct {
 	Tick time.Duration
 	// Original says why no JPEG can stand in for the picture, as in "camera raw". It is empty when one can.
 	Original string
+	// Misread reports a variant that some ffmpeg decodes wrongly or not at all. [Decode] reads it.
+	Misread bool
 	// ICC is the colour profile, or nil for sRGB.
 	ICC []byte
 	// HEIF is the structure of a HEIC or AVIF picture.
@@ -106,18 +108,19 @@ func Detect(head []byte) string {
 		}
 	}
 	brands := bmff.Brands(bmff.Root(bytes.NewReader(head), int64(len(head))))
-	hasBrand := func(wanted ...string) bool {
-		return slices.ContainsFunc(brands, func(brand string) bool { return slices.Contains(wanted, brand) })
-	}
 	switch {
-	case hasBrand("avif", "avis"):
+	case hasAny(brands, "avif", "avis"):
 		return AVIF
-	case hasBrand("heic", "heix", "heim", "heis", "mif1", "mif2", "msf1"):
+	case hasAny(brands, "heic", "heix", "heim", "heis", "mif1", "mif2", "msf1"):
 		return HEIC
 	case isBMP(head):
 		return BMP
 	}
 	return ""
+}
+
+func hasAny(brands []string, wanted ...string) bool {
+	return slices.ContainsFunc(brands, func(brand string) bool { return slices.Contains(wanted, brand) })
 }
 
 // Read walks a whole picture in constant memory. With [ErrTooManyPixels] it still returns the type and size.

@@ -81,7 +81,7 @@ func (r *reader) pngMetadata(ch chunk) {
 		count, perSecond := control.Uint(2), cmp.Or(control.Uint(2), 100)
 		r.addFrame((time.Duration(count) * time.Second / time.Duration(perSecond)).Round(time.Microsecond))
 	case "tRNS":
-		r.Alpha = true
+		r.Alpha, r.Misread = true, ch.size == 2 // ffmpeg ignores a transparent grey below 8 bits
 	case "iCCP":
 		if _, packed, _ := bytes.Cut(ch.bytes(), []byte{0}); len(packed) > 0 {
 			r.ICC, _ = inflate(packed[1:])
@@ -90,7 +90,7 @@ func (r *reader) pngMetadata(ch chunk) {
 		r.orientFrom(ch.view)
 		var inner finder
 		block := ch.bytes()
-		inner.sweep(viewOf(block))
+		inner.exifBlock(viewOf(block))
 		if patches := inner.patches(true); len(patches) > 0 {
 			_ = patches.Apply(memory(block))
 			r.found.replacePNGChunk(ch, ch.kind, block)

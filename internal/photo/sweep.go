@@ -12,6 +12,8 @@ import (
 const (
 	iptcResourceStart = "8BIM\x04\x04"
 	sweepChunk        = 256 << 10
+	// landmarkSize is enough of a landmark to know it by. Chunks overlap by as much.
+	landmarkSize = 11
 )
 
 // landmark is the start of something that can hold a location, wherever in a file it lies.
@@ -19,6 +21,9 @@ type landmark struct {
 	magic string
 	// lead is how far before the magic the thing starts.
 	lead int64
+	// likely tells the thing from chance bytes by the few after the magic, if that is needed:
+	// a patch of one colour, or of near silence, can repeat a short magic a million times.
+	likely func(start []byte) bool
 	// search looks at a view that starts with the thing, and returns how much of it needs no more sweeping.
 	search func(view) int64
 }
@@ -26,21 +31,32 @@ type landmark struct {
 func (f *finder) landmarks() []landmark {
 	exif := func(v view) int64 { f.exif(v); return 0 }
 	return []landmark{
-		{"II*\x00", 0, exif},
-		{"MM\x00*", 0, exif},
-		{"\xff\xd8\xff", 0, f.embeddedJPEG},
-		{"<rdf:RDF", 0, f.embeddedXMP},
-		{iptcResourceStart, 0, f.iptcResource},
-		{"ftyp", 4, f.embeddedMovie},
-		{"CMT4", 0, f.canonGPS},
-		{"MCC_Data", 0, f.mobileCountryCode},
+		{magic: "II*\x00", search: exif, likely: func(start []byte) bool { return start[6]|start[7] == 0 }},
+		{magic: "MM\x00*", search: exif, likely: func(start []byte) bool { return start[4]|start[5] == 0 }},
+		{magic: "\xff\xd8\xff", search: f.embeddedJPEG, likely: startsWithNamedSegment},
+		{magic: "<rdf:RDF", search: f.embeddedXMP},
+		{magic: iptcResourceStart, search: f.iptcResource},
+		{magic: "ftyp", search: f.embeddedMovie, lead: 4},
+		{magic: "CMT4", search: f.canonGPS},
+		{magic: "MCC_Data", search: f.mobileCountryCode},
 	}
+}
+
+func startsWithNamedSegment(start []byte) bool {
+	return start[3]&0xf0 == markerAPP0 && isNameByte(start[6]) && isNameByte(start[7]) && isNameByte(start[8])
+}
+
+// exifBlock searches what is known to be EXIF, and the thumbnail in it.
+func (f *finder) exifBlock(block view) {
+	block = block.trimPrefix(exifPrefix)
+	f.exif(block)
+	f.sweep(block.from(1))
 }
 
 // sweep searches bytes of unknown or vendor-specific structure: what follows a picture's end,
 // a raw file, a HEIF file's data. It knows the blocks by how they start.
 func (f *finder) sweep(v view) {
-	const maxDepth, overlap = 4, 16
+	const maxDepth = 4
 	if f.depth >= maxDepth {
 		return
 	}
@@ -48,7 +64,7 @@ func (f *finder) sweep(v view) {
 	defer func() { f.depth-- }()
 
 	landmarks := f.landmarks()
-	buffer := make([]byte, min(sweepChunk+overlap, v.size))
+	buffer := make([]byte, min(sweepChunk+landmarkSize, v.size))
 	for base, done := int64(0), int64(0); base < v.size; base += sweepChunk {
 		chunk := buffer[:min(int64(len(buffer)), v.size-base)]
 		if _, err := v.source.ReadAt(chunk, v.start+base); err != nil {
@@ -76,7 +92,9 @@ func findLandmarks(chunk []byte, landmarks []landmark) []hit {
 				break
 			}
 			at += i
-			hits = append(hits, hit{mark, int64(at)})
+			if mark.likely == nil || len(chunk)-at >= landmarkSize && mark.likely(chunk[at:]) {
+				hits = append(hits, hit{mark, int64(at)})
+			}
 		}
 	}
 	slices.SortFunc(hits, func(a, b hit) int { return cmp.Compare(a.at, b.at) })

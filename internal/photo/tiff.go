@@ -1,6 +1,9 @@
 package photo
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 func (r *reader) tiff(file view) error {
 	t, _ := openTIFF(file)
@@ -32,29 +35,31 @@ func (r *reader) tiffPicture(dir directory) error {
 		}
 	}
 	r.setOrientation(dir)
-	r.ICC, r.Alpha = dir.bytes(tagICC), dir.has(tagExtraSamples)
+	// An extra channel of no stated meaning is an editor's selection, not transparency.
+	r.ICC, r.Alpha, r.Misread = dir.bytes(tagICC), dir.number(tagExtraSamples) > 0, isMisread(dir)
 	const reducedCopy = 1
 	if next := dir.file.directory(dir.next); len(next.entries) > 0 && next.number(tagSubfileType)&reducedCopy == 0 {
 		r.Original = "several pages"
-	} else if !isPlainTIFF(dir) {
+	} else if !isDecodable(dir) {
 		r.Original = "a rare kind of TIFF"
 	}
 	return nil
 }
 
-// isPlainTIFF reports a picture that every ffmpeg decodes.
-func isPlainTIFF(dir directory) bool {
-	const none, fax3, fax4, lzw, deflate, packBits, oldDeflate, cmyk, yCbCr = 1, 3, 4, 5, 8, 32773, 32946, 5, 6
-	switch dir.number(tagCompression) {
-	case 0, none, 2, fax3, fax4, lzw, deflate, packBits, oldDeflate:
-	default:
+// isDecodable reports a picture that every ffmpeg decodes, or else [Decode] does.
+func isDecodable(dir directory) bool {
+	const none, fax3, fax4, lzw, deflate, packBits, oldDeflate = 1, 3, 4, 5, 8, 32773, 32946
+	const palette, yCbCr, separatePlanes = 3, 6, 2
+	photometric := dir.number(tagPhotometric)
+	if isMisread(dir) && (photometric > palette || dir.number(tagPlanes) == separatePlanes) {
 		return false
 	}
-	photometric, samples := dir.number(tagPhotometric), dir.number(tagSamplesPerPixel)
-	return dir.file.word == 4 && !dir.has(tagTileWidth) && photometric <= yCbCr &&
-		(samples <= 4 || photometric == cmyk && samples == 5) &&
+	return slices.Contains([]int64{0, none, fax3, fax4, lzw, deflate, packBits, oldDeflate}, dir.number(tagCompression)) &&
+		dir.file.word == 4 && photometric <= yCbCr && dir.number(tagSamplesPerPixel) <= 4 &&
 		dir.number(tagBitsPerSample) <= 16 && dir.number(tagSampleFormat) <= 1
 }
+
+func isMisread(dir directory) bool { return dir.has(tagTileWidth) || dir.number(tagRowsPerStrip) == 0 }
 
 // rawType recognises the raw formats that start as a TIFF of their own thumbnail or sensor data.
 func rawType(dir directory) string {

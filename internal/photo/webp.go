@@ -82,7 +82,7 @@ func (r *reader) webpChunk(ch chunk) error {
 		r.found.xmp(ch.view)
 	case "EXIF":
 		r.orientFrom(ch.view)
-		r.found.sweep(ch.view)
+		r.found.exifBlock(ch.view)
 	default:
 		if r.found.holdsLocation(ch.bytes()) {
 			r.found.erase(ch.view)

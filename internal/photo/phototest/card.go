@@ -132,13 +132,25 @@ func must(tb testing.TB, err error) {
 
 // CMYKTIFF returns the 128x96 test card as a print shop's file.
 func CMYKTIFF() []byte {
-	const width, height, short, pixelsAt = 128, 96, 3, 8 + 2 + 8*12 + 4
-	card := Card(Upright, width, height)
-	inks := image.NewCMYK(card.Rect)
-	draw.Draw(inks, inks.Rect, card, image.Point{}, draw.Src)
-	file := Pack("MM\x00*", uint32(8), uint16(8))
-	for _, tag := range [][2]uint16{{256, width}, {257, height}, {258, 8}, {262, 5}, {273, pixelsAt}, {277, 4}, {278, height}, {279, 4 * width * height}} {
-		file = append(file, Pack(tag[0], uint16(short), uint32(1), tag[1], uint16(0))...)
+	inks := image.NewCMYK(image.Rect(0, 0, 128, 96))
+	draw.Draw(inks, inks.Rect, Card(Upright, 128, 96), image.Point{}, draw.Src)
+	return plainTIFF(inks.Pix, [][2]uint16{{262, 5}, {273, tiffPixelsAt}, {277, 4}, {278, 96}, {279, uint16(len(inks.Pix))}})
+}
+
+// TiledTIFF returns the 128x96 test card as one tile, the way that maps and scans are stored.
+func TiledTIFF() []byte {
+	pixels := Card(Upright, 128, 96).Pix
+	return plainTIFF(pixels, [][2]uint16{{262, 2}, {277, 4}, {322, 128}, {323, 96}, {324, tiffPixelsAt}, {325, uint16(len(pixels))}, {338, 2}})
+}
+
+const tiffPixelsAt = 256
+
+// plainTIFF builds a file of four 8-bit channels from tags that each hold one number.
+func plainTIFF(pixels []byte, tags [][2]uint16) []byte {
+	const short, depthsAt = uint16(3), tiffPixelsAt - 8
+	file := Pack("MM\x00*", uint32(8), uint16(3+len(tags)), []uint16{256, short, 0, 1, 128, 0, 257, short, 0, 1, 96, 0, 258, short, 0, 4, 0, depthsAt})
+	for _, tag := range tags {
+		file = Pack(file, tag[0], short, uint32(1), tag[1], uint16(0))
 	}
-	return Pack(file, uint32(0), inks.Pix)
+	return Pack(file, make([]byte, depthsAt-len(file)), []uint16{8, 8, 8, 8}, pixels)
 }
