@@ -34,8 +34,8 @@ type Options struct {
 
 	// FirstRetry is the pause after a lost connection, 2 s by default. It doubles up to 150 times that.
 	FirstRetry time.Duration
-	// Patience bounds each wait on WhatsApp or the phone: for the connection, for a message to be
-	// accepted, for a transfer to move. It is 30 s by default.
+	// Patience bounds the wait for the connection, and for a message to be accepted: 30 s by default.
+	// A login, the phone and a transfer that stands still get twice as long.
 	Patience time.Duration
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/chatferry/chatferry/internal/chat"
 	"github.com/chatferry/chatferry/internal/whatsapp/mirror"
+	"github.com/chatferry/chatferry/upload"
 )
 
 // connection is one session's client, from its first attempt to connect until a final refusal or a stop.
@@ -68,7 +69,9 @@ func (c *connection) newClient() *whatsmeow.Client {
 	client := whatsmeow.NewClient(c.session.device, libraryLog{c.log})
 	client.SetWebsocketHTTPClient(c.options.HTTPClient)
 	client.SetPreLoginHTTPClient(c.options.HTTPClient)
-	client.SetMediaHTTPClient(c.options.HTTPClient)
+	transfers := *c.options.HTTPClient
+	transfers.Transport = upload.Watchdog{Base: transfers.Transport, Silence: 2 * c.options.Patience}
+	client.SetMediaHTTPClient(&transfers)
 	client.BackgroundEventCtx = c.alive
 	client.GetClientPayload = c.introduction
 	client.PrePairCallback = c.acceptPairing

@@ -55,7 +55,7 @@ func isGone(err error) bool {
 }
 
 func (c *connection) fetch(ctx context.Context, file media) (chat.Download, error) {
-	ctx, plain, err := c.newSpool(ctx)
+	plain, err := c.newSpool()
 	if err != nil {
 		return chat.Download{}, err
 	}
@@ -64,7 +64,6 @@ func (c *connection) fetch(ctx context.Context, file media) (chat.Download, erro
 		size, err = plain.Seek(0, io.SeekEnd)
 	}
 	if err == nil {
-		plain.stall.Stop()
 		return chat.Download{Body: spooled{io.NewSectionReader(plain.file, 0, size), plain}, Size: size}, nil
 	}
 	defer plain.remove()
@@ -72,7 +71,7 @@ func (c *connection) fetch(ctx context.Context, file media) (chat.Download, erro
 		errors.Is(err, whatsmeow.ErrInvalidMediaEncSHA256) {
 		return chat.Download{}, chat.Errorf(chat.BadMedia, "the attachment does not match its checksum; ask the sender to send it again")
 	}
-	return chat.Download{}, plain.explain("download the attachment", err)
+	return chat.Download{}, explain("download the attachment", err)
 }
 
 type spooled struct {

@@ -1,7 +1,6 @@
 package whatsapp
 
 import (
-	"context"
 	"errors"
 	"io/fs"
 	"net/url"
@@ -33,8 +32,6 @@ func explain(action string, err error) error {
 		return nil
 	case onDisk:
 		return chat.Errorf(chat.Internal, "could not %s: %w", action, err)
-	case errors.Is(err, context.Canceled):
-		return chat.Errorf(chat.Unavailable, "could not %s: %w", action, err)
 	case errors.Is(err, whatsmeow.ErrIQRateOverLimit):
 		return chat.Errorf(chat.RateLimited, "could not %s: WhatsApp says there were too many requests; wait a few minutes", action)
 	case errors.Is(err, whatsmeow.ErrNotInGroup), errors.Is(err, whatsmeow.ErrIQForbidden):

@@ -78,22 +78,22 @@ func (c *connection) importHistory() {
 func (c *connection) importQueued() bool {
 	chunks, err := c.mirror.Chunks(c.alive)
 	for _, chunk := range chunks {
-		err = errors.Join(err, c.importChunk(chunk))
+		err = errors.Join(err, c.importChunk(c.alive, chunk))
 	}
 	c.complain("import history", err)
 	if len(chunks) > 0 && len(c.chunkQueued) == 0 {
-		debug.FreeOSMemory() // a chunk takes far more memory than anything else the process does
+		// A chunk takes far more memory than anything else the process does.
+		c.mirror.Shrink()
+		debug.FreeOSMemory()
 	}
 	return err == nil
 }
 
-func (c *connection) importChunk(chunk mirror.Chunk) error {
+func (c *connection) importChunk(ctx context.Context, chunk mirror.Chunk) error {
 	var notice waE2E.HistorySyncNotification
 	if err := proto.Unmarshal(chunk.Notice, &notice); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(c.alive, 20*c.options.Patience)
-	defer cancel()
 	rescued := strings.HasPrefix(chunk.ID, rescuedPrefix)
 	history, err := c.client.DownloadHistorySync(ctx, &notice, true)
 	if isGone(err) {

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	waBinary "go.mau.fi/whatsmeow/binary"
 	"go.mau.fi/whatsmeow/proto/waWeb"
 	"go.uber.org/goleak"
 
@@ -91,6 +92,18 @@ func TestHistoryCarriesEditsAndDeletionsAndSkipsStories(t *testing.T) {
 	same(t, "history", r.history(r.alice.ID()), []string{"right", ""})
 	same(t, "edited", r.message(r.alice.ID(), "typo").Edited, true)
 	same(t, "stories", r.find("story"), nil)
+}
+
+func TestAnExpiredChunkIsAskedForAgainAndHoldsUpNoOther(t *testing.T) {
+	r := linked(t)
+	check(t, r.Close())
+	expired := r.server.PostHistory(watest.Chunk(50))
+	r.server.ExpireAll()
+	r.Backend = r.server.Open(r.options)
+	r.server.SyncHistory(watest.Chunk(100))
+	same(t, "asked for again", slices.ContainsFunc(r.server.Stanzas("receipt"), func(receipt waBinary.Node) bool {
+		return receipt.Attrs["id"] == expired && receipt.Attrs["type"] == "server-error"
+	}), true)
 }
 
 func TestAKillDuringHistorySyncLosesNothingAcknowledged(t *testing.T) {

@@ -49,7 +49,7 @@ func (b *Backend) Upload(ctx context.Context, file chat.File) (chat.Upload, erro
 	if err != nil {
 		return "", err
 	}
-	ctx, encrypted, err := b.newSpool(ctx)
+	encrypted, err := b.newSpool()
 	if err != nil {
 		return "", err
 	}
@@ -60,7 +60,7 @@ func (b *Backend) Upload(ctx context.Context, file chat.File) (chat.Upload, erro
 	kind := mediaTypeOf(file.Form)
 	response, err := c.client.UploadReader(ctx, &exactReader{ctx: ctx, from: file.Content, left: file.Size}, encrypted, kind)
 	if err != nil {
-		return "", encrypted.explain("upload the file", err)
+		return "", explain("upload the file", err)
 	}
 	id, now := rand.Text(), b.options.Now()
 	encoded, err := json.Marshal(uploaded{

@@ -42,7 +42,16 @@ func Open(ctx context.Context, dir string, now func() time.Time) (*Mirror, error
 		return nil, err
 	}
 	db.SetMaxOpenConns(6)
+	db.SetMaxIdleConns(idleConnections)
 	return &Mirror{db: db, now: now}, nil
+}
+
+const idleConnections = 2
+
+// Shrink gives back the memory that a large import leaves with idle connections.
+func (m *Mirror) Shrink() {
+	m.db.SetMaxIdleConns(0)
+	m.db.SetMaxIdleConns(idleConnections)
 }
 
 // Close closes the database.
@@ -114,13 +123,12 @@ func (m *Mirror) Chunks(ctx context.Context) ([]Chunk, error) {
 }
 
 // Totals say how much the mirror holds.
-type Totals struct{ Chats, Messages, QueuedChunks int }
+type Totals struct{ Chats, Messages int }
 
 // Totals reads counters, so its cost does not grow with the number of messages.
 func (m *Mirror) Totals(ctx context.Context) (totals Totals, err error) {
-	err = m.db.QueryRowContext(ctx, `SELECT (SELECT count(*) FROM parties WHERE listed),
-		(SELECT messages FROM totals), (SELECT count(*) FROM history_queue)`).
-		Scan(&totals.Chats, &totals.Messages, &totals.QueuedChunks)
+	err = m.db.QueryRowContext(ctx, "SELECT (SELECT count(*) FROM parties WHERE listed), messages FROM totals").
+		Scan(&totals.Chats, &totals.Messages)
 	return totals, err
 }
 

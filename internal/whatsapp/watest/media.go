@@ -202,6 +202,9 @@ func (s *Server) Expire(message *waE2E.Message, onPhone bool) {
 	s.spoil(message, func(content *blob) { content.expired, content.lost = true, !onPhone })
 }
 
+// ExpireAll removes everything that is now on the media host, history included.
+func (s *Server) ExpireAll() { s.do(func() { clear(s.media) }) }
+
 // Corrupt changes a byte of an attachment on the media host.
 func (s *Server) Corrupt(message *waE2E.Message) {
 	s.spoil(message, func(content *blob) { content.data[0]++ })
