@@ -80,7 +80,7 @@ func (p *program) printJob(ctx context.Context, a *app.App, job *outbox.Job) {
 	case job.State == outbox.Planned:
 		p.Notef("Dry run, nothing was sent: %s.", tally(summary))
 	case job.State == outbox.Interrupted:
-		p.Notef("Interrupted: %s. To go on: chatferry jobs resume %s", tally(summary), job.ID)
+		p.Notef("Job %s: %s. To go on: chatferry jobs resume %[1]s", job.ID, tally(summary))
 	case !job.Single():
 		p.Notef("Job %s: %s.", job.ID, tally(summary))
 	}

@@ -29,6 +29,8 @@ type run struct {
 	stepFile int
 	// texted are the chats that have had the job's text.
 	texted []string
+	// failure is why the job had to stop, when that could not be stored.
+	failure error
 }
 
 // Progress is how far a job has come.
@@ -71,7 +73,7 @@ func (o *Outbox) launch(ctx context.Context, job *Job) {
 		stop(nil)
 		watcher.Wait()
 		if err := o.store.finish(context.WithoutCancel(ctx), job.ID, Interrupted); err != nil {
-			slog.Error("could not record the end of a job", "job", job.ID, "error", err)
+			r.abort(err)
 		}
 		o.mu.Lock()
 		defer o.mu.Unlock()
@@ -106,6 +108,9 @@ func (r *run) guarded(work func()) {
 func (r *run) abort(err error) {
 	slog.Error("a job had to stop", "job", r.job.ID, "error", err)
 	r.stop(err)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.failure = cmp.Or(r.failure, err)
 }
 
 func (r *run) watchForCancel(ctx context.Context) {

@@ -48,7 +48,8 @@ func newStore(home string) store {
 		db, err := sqlite.Open(ctx, path, migrations, "synchronous(NORMAL)", "secure_delete(FAST)")
 		if err == nil {
 			// Failing to tidy is no reason to refuse work; the next start tries again.
-			_, _ = db.ExecContext(ctx, `DELETE FROM jobs WHERE created < ?1 AND updated < ?1 AND state != 'running'`, time.Now().Add(-jobsKeptFor).UnixMilli())
+			_, _ = db.ExecContext(ctx, `DELETE FROM jobs WHERE created < ?1 AND updated < ?1 AND state != 'running';
+				DELETE FROM downloads WHERE at < ?1`, time.Now().Add(-jobsKeptFor).UnixMilli())
 		}
 		return db, err
 	}}}

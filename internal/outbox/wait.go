@@ -2,6 +2,7 @@ package outbox
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/chatferry/chatferry/internal/chat"
@@ -28,7 +29,9 @@ func (o *Outbox) Wait(ctx context.Context, id string, watch func(Progress)) (*Jo
 		watch = func(Progress) {}
 	}
 	if r := o.local(id); r != nil {
-		r.wait(ctx, watch)
+		if err := r.wait(ctx, watch); err != nil {
+			return nil, fmt.Errorf("job %s had to stop, so look at it before asking again: %w", id, err)
+		}
 		return o.store.load(lasting, id)
 	}
 	for err == nil && job.State == Running && ctx.Err() == nil {
@@ -39,15 +42,15 @@ func (o *Outbox) Wait(ctx context.Context, id string, watch func(Progress)) (*Jo
 	return job, err
 }
 
-func (r *run) wait(ctx context.Context, watch func(Progress)) {
+func (r *run) wait(ctx context.Context, watch func(Progress)) error {
 	tick := time.NewTicker(poll / 2)
 	defer tick.Stop()
 	for {
 		select {
 		case <-ctx.Done():
-			return
+			return nil
 		case <-r.ended:
-			return
+			return r.failure
 		case <-tick.C:
 			r.mu.Lock()
 			progress := r.progress

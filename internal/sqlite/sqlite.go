@@ -12,7 +12,8 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
-	_ "modernc.org/sqlite" // the driver
+	driver "modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
 )
 
 // Open opens or creates the database at path and applies the migrations it has not had yet.
@@ -20,6 +21,9 @@ import (
 // Each pragma, such as "synchronous(NORMAL)", overrides a default on every connection.
 func Open(ctx context.Context, path string, migrations []string, pragmas ...string) (*sql.DB, error) {
 	db, err := open(ctx, path, migrations, pragmas)
+	if failure, ok := errors.AsType[*driver.Error](err); ok && failure.Code()&0xff == codes.SQLITE_IOERR {
+		err = fmt.Errorf("%w; the disk is probably full", err) // SQLite says so only once the database is open
+	}
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}

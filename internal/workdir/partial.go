@@ -33,7 +33,7 @@ func (d *Dir) NewPartial(folder string, perm fs.FileMode) (*Partial, error) {
 	}
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, perm)
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot write in %s: %w", folder, errors.Unwrap(err)), os.Remove(note))
+		return nil, errors.Join(cannotWrite(folder, err), os.Remove(note))
 	}
 	return &Partial{file, note}, nil
 }
@@ -76,7 +76,15 @@ func (d *Dir) Copy(source, folder string, perm fs.FileMode) (*Partial, error) {
 	}
 	if _, err := io.Copy(partial.File, content); err != nil {
 		partial.Discard()
-		return nil, err
+		return nil, cannotWrite(folder, err)
 	}
 	return partial, nil
+}
+
+// cannotWrite leaves out the hidden name, which means nothing to the user.
+func cannotWrite(folder string, err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failure.Err
+	}
+	return fmt.Errorf("cannot write in %s: %w", folder, err)
 }
