@@ -18,7 +18,7 @@ type Picture struct {
 	Alpha bool
 	// Frames is over 1 for an animation.
 	Frames int
-	// Tick is the longest time that divides the delay of each frame.
+	// Tick is the longest step on which the frames' times fall, give or take rounding.
 	Tick time.Duration `json:",omitzero"`
 	// Original says why no JPEG can stand in for it, as in "camera raw" or "several pages". It is empty when one can.
 	Original string `json:",omitzero"`

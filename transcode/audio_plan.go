@@ -112,8 +112,7 @@ func (a audioAim) plan(file probe.File) (Plan, error) {
 	reasons.note(!format.takes(audio), "audio-codec", "audio codec %s", audio.Codec)
 	reasons.note(format.takes(audio) && !format.holds(file), "container", "container %s", file.Container.Format)
 	reasons.note(audio.Channels > a.channels, "audio-channels", "%d audio channels", audio.Channels)
-	// One extra track is a cover, which is searched for a location. In an Ogg it is text, and cannot be.
-	reasons.note(file.Container.ExtraTracks > 1 || file.Container.ExtraTracks == 1 && format == formatOgg, "extra-tracks", "extra tracks")
+	reasons.note(file.Container.ExtraTracks > 1, "extra-tracks", "extra tracks") // one is a cover
 	reasons.note(file.Container.Fragmented, "fragmented", "fragmented MP4")
 	reasons.note(file.HasLocation, codeLocation, "location metadata")
 	reasons.overLimit(file.Size, a.rule.MaxBytes)

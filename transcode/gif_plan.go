@@ -56,7 +56,7 @@ func planGIF(file probe.File, target Target) (Plan, error) {
 	way := loops[0]
 	rule := target.Limits.rule(way.form)
 	var reasons faults
-	reasons.note(file.MIME != way.mime, "image-format", "%s, which this chat does not play as a GIF", formatName(file.MIME))
+	reasons.note(file.MIME != way.mime, "image-format", "%s, which this chat does not loop", file.MIME)
 	reasons.note(boundedBy(file, rule) < 1, "resolution", "%dx%d, larger than this chat takes", file.Width, file.Height)
 	reasons.overLimit(file.Size, rule.MaxBytes)
 	if file.Kind == probe.KindAnimation && (len(reasons) == 0 || file.Unprobed) {
@@ -108,7 +108,7 @@ func planAnimationEncode(file probe.File, target Target, way loop, reasons fault
 // animationRate finds a steady frame rate on which the frames' own times fall, where one exists.
 func animationRate(tick time.Duration) float64 {
 	const slowest = 10 // below it, players show no first frame or loop late
-	rate := 1 / tick.Seconds()
+	rate := 1 / max(tick, time.Millisecond).Seconds()
 	rate *= math.Ceil(slowest / rate)
 	return cappedRate(probe.Timing{Rate: rate, UsualRate: rate})
 }

@@ -13,7 +13,8 @@ import (
 
 func networkTable(tb testing.TB) string {
 	tb.Helper()
-	table := "| Network | Video | Photo | File | Photo formats | Voice note | GIF | Caption on |\n|---|---|---|---|---|---|---|---|\n"
+	var table strings.Builder
+	table.WriteString("| Network | Video | Photo | File | Photo formats | Voice note | GIF | Caption on |\n|---|---|---|---|---|---|---|---|\n")
 	for _, name := range transcode.Networks() {
 		limits := limitsOf(tb, name)
 		size := func(form transcode.Form) string {
@@ -48,9 +49,9 @@ func networkTable(tb testing.TB) string {
 			captions += fmt.Sprintf("; %d long", length)
 		}
 		row := []string{"`" + name + "`", size("video"), size("image"), size("file"), formats("image"), formats("voice"), formats("gif"), captions}
-		table += strings.ReplaceAll("| "+strings.Join(row, " | ")+" |\n", "|  |", "| none |")
+		table.WriteString(strings.ReplaceAll("| "+strings.Join(row, " | ")+" |\n", "|  |", "| none |"))
 	}
-	return table
+	return table.String()
 }
 
 func TestTheManualListsTheLimitsInUse(t *testing.T) {

@@ -57,7 +57,7 @@ func (s sampler) shots(ctx context.Context) ([]shot, error) {
 	// A long video with few keyframes, or one that cannot be sought in, is shown by those and by how it opens.
 	s.count -= len(keyframes)
 	opening, err := s.fromStart(ctx, time.Duration(float64(video.Timing.Span)*longestDecode/cost))
-	shots := append(opening, keyframes...)
+	shots := slices.Concat(opening, keyframes)
 	slices.SortStableFunc(shots, func(a, b shot) int { return cmp.Compare(a.time, b.time) })
 	return slices.CompactFunc(shots, func(a, b shot) bool { return a.time == b.time }), err
 }

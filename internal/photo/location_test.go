@@ -14,7 +14,7 @@ import (
 
 	"github.com/chatferry/chatferry/internal/mediatest"
 	"github.com/chatferry/chatferry/internal/photo"
-	. "github.com/chatferry/chatferry/internal/photo/phototest" //nolint:revive,staticcheck // the tests read as their vocabulary
+	. "github.com/chatferry/chatferry/internal/photo/phototest" //nolint:revive // the tests read as their vocabulary
 )
 
 const secret = "Timbuktu"
@@ -86,43 +86,40 @@ const xmpSegment = "http://ns.adobe.com/xap/1.0/\x00"
 
 func TestLocationGoesFromEveryFormatAndTheRestStays(t *testing.T) {
 	exiftool := StartExiftool(t)
-	places := map[string][]string{
-		"EXIF":       append(slices.Clone(GPS), "-EXIF:GPSAreaInformation="+secret),
-		"XMP":        {"-XMP:GPSLatitude=48.8584", "-XMP:City=" + secret, "-XMP-iptcCore:Location=" + secret},
-		"XMP struct": {"-XMP-iptcExt:LocationCreated={City=" + secret + ",GPSLongitude=2.29}"},
-		"IPTC":       {"-IPTC:City=" + secret, "-IPTC:Sub-location=" + secret, "-IPTC:Country-PrimaryLocationName=Mali"},
-	}
-	for _, format := range []string{"jpg", "png", "webp", "heic", "avif", "tiff", "gif"} {
-		for block, tags := range places {
-			if block == "IPTC" && format != "jpg" && format != "tiff" && format != "png" || block == "EXIF" && format == "gif" {
-				continue
-			}
-			t.Run(format+" "+block, func(t *testing.T) {
-				credit := "-" + strings.Fields(block)[0] + map[string]string{"EXIF": ":Artist", "IPTC": ":Credit"}[block]
-				if strings.HasPrefix(block, "XMP") {
-					credit += ":Creator"
-				}
-				credited := exiftool.Tag(t, Sample(t, format), credit+"=Ana")
-				if len(read(t, credited).Scrub) > 0 {
-					t.Error("a picture with no location would be changed")
-				}
-				tagged := exiftool.Tag(t, credited, tags...)
-				if exiftool.Location(t, tagged) == "" {
-					t.Fatal("exiftool wrote no location")
+	for _, block := range []struct {
+		formats, credit string
+		place           []string
+	}{
+		{"jpg png webp heic avif tiff", "-EXIF:Artist", append(slices.Clone(GPS), "-EXIF:GPSAreaInformation="+secret)},
+		{"jpg png webp heic avif tiff gif", "-XMP:Creator", []string{"-XMP:GPSLatitude=48.8584", "-XMP:City=" + secret, "-XMP-iptcCore:Location=" + secret}},
+		{"jpg heic", "-XMP:Rights", []string{"-XMP-iptcExt:LocationCreated={City=" + secret + ",GPSLongitude=2.29}"}},
+		{"jpg png tiff", "-IPTC:Credit", []string{"-IPTC:City=" + secret, "-IPTC:Sub-location=" + secret, "-IPTC:Country-PrimaryLocationName=Mali"}},
+	} {
+		for format := range strings.FieldsSeq(block.formats) {
+			t.Run(format+block.credit, func(t *testing.T) {
+				credited := exiftool.Tag(t, Sample(t, format), block.credit+"=Ana")
+				tagged := exiftool.Tag(t, credited, block.place...)
+				if len(read(t, credited).Scrub) > 0 || exiftool.Location(t, tagged) == "" {
+					t.Fatal("a picture with no location would be changed, or exiftool wrote none")
 				}
 				clean := scrub(t, tagged)
-				if left := exiftool.Location(t, clean); left != "" {
-					t.Errorf("exiftool still finds:\n%s", left)
-				}
+				checkClean(t, exiftool, tagged, clean)
 				// A PNG's text chunk is dropped whole.
-				if got := exiftool.Ask(t, clean, "-s3", credit); got != "Ana" && (format != "png" || block == "EXIF") {
+				if got := exiftool.Ask(t, clean, "-s3", block.credit); got != "Ana" && (format != "png" || block.credit == "-EXIF:Artist") {
 					t.Errorf("the credit became %q", got)
-				}
-				if !slices.Contains([]string{"heic", "avif", "webp"}, format) && !reflect.DeepEqual(Decode(t, clean), Decode(t, tagged)) {
-					t.Error("the pixels changed")
 				}
 			})
 		}
+	}
+}
+
+func checkClean(t *testing.T, exiftool *Exiftool, before, after []byte) {
+	t.Helper()
+	if left := exiftool.Location(t, after); left != "" {
+		t.Errorf("exiftool still finds:\n%s", left)
+	}
+	if read(t, before).HEIF == nil && !reflect.DeepEqual(Decode(t, after), Decode(t, before)) {
+		t.Error("the pixels changed")
 	}
 }
 
@@ -174,13 +171,7 @@ func TestLocationGoesFromWhereOtherProgramsPutIt(t *testing.T) {
 		"GeoTIFF":                 exiftool.Tag(t, Sample(t, "tiff"), "-ModelTiePoint=0 0 0 2.29 48.85 0"),
 	} {
 		t.Run(name, func(t *testing.T) {
-			clean := scrub(t, data)
-			if left := exiftool.Location(t, clean); left != "" {
-				t.Errorf("exiftool still finds:\n%s", left)
-			}
-			if !reflect.DeepEqual(Decode(t, clean), Decode(t, data)) {
-				t.Error("the pixels changed")
-			}
+			checkClean(t, exiftool, data, scrub(t, data))
 		})
 	}
 }

@@ -7,6 +7,7 @@ package photo
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -53,7 +54,7 @@ type Info struct {
 	// Frames is over 1 for an animation, which lasts for Duration.
 	Frames   int
 	Duration time.Duration
-	// Tick is the longest time that divides every frame's delay.
+	// Tick is the longest step on which the frames' times fall, give or take rounding.
 	Tick time.Duration
 	// Original says why no JPEG can stand in for the picture, as in "camera raw". It is empty when one can.
 	Original string
@@ -131,6 +132,7 @@ func Read(file io.ReaderAt, size int64) (Info, error) {
 	if whole.source.err != nil {
 		err = whole.source.err
 	}
+	r.evenOutTick()
 	r.Scrub = r.found.patches(r.Original == "")
 	return r.Info, err
 }
@@ -139,6 +141,8 @@ func Read(file io.ReaderAt, size int64) (Info, error) {
 type reader struct {
 	Info
 	found finder
+	// shortest and longest bound the delays of the frames.
+	shortest, longest time.Duration
 }
 
 func (r *reader) read(file view) error {
@@ -194,10 +198,18 @@ func (r *reader) setOrientation(dir directory) {
 
 // addFrame counts a frame of an animation, and how long it is shown.
 func (r *reader) addFrame(delay time.Duration) {
-	r.Frames++
-	r.Duration += shownFor(delay)
-	for other := shownFor(delay); other > 0; {
-		r.Tick, other = other, r.Tick%other
+	delay = shownFor(delay)
+	r.Frames, r.Duration = r.Frames+1, r.Duration+delay
+	r.shortest, r.longest = min(cmp.Or(r.shortest, delay), delay), max(r.longest, delay)
+	for delay > 0 {
+		r.Tick, delay = delay, r.Tick%delay
+	}
+}
+
+// evenOutTick recognises a steady rate that the format could only store rounded, as 80, 90, 80 ms for 12 a second.
+func (r *reader) evenOutTick() {
+	if r.Frames > 1 && r.longest-r.shortest <= 10*time.Millisecond {
+		r.Tick = r.Duration / time.Duration(r.Frames)
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/chatferry/chatferry/internal/photo"
-	. "github.com/chatferry/chatferry/internal/photo/phototest" //nolint:revive,staticcheck // the tests read as their vocabulary
+	. "github.com/chatferry/chatferry/internal/photo/phototest" //nolint:revive // the tests read as their vocabulary
 )
 
 var formats = map[string]string{
@@ -97,15 +97,16 @@ func TestOrientationIsReadFromEXIF(t *testing.T) {
 
 func TestAnimationsGiveTheirFramesAndLength(t *testing.T) {
 	for name, c := range map[string]struct {
-		data []byte
-		want time.Duration
+		data       []byte
+		want, tick time.Duration
 	}{
-		"gif":               {AnimatedGIF(t, 8, 8, 30, 70), time.Second},
-		"gif with no delay": {AnimatedGIF(t, 8, 8, 0, 1), 200 * time.Millisecond},
-		"webp":              {Fixture(t, "animated.webp"), time.Second},
+		"gif":               {AnimatedGIF(t, 8, 8, 30, 70), time.Second, 100 * time.Millisecond},
+		"gif with no delay": {AnimatedGIF(t, 8, 8, 0, 1), 200 * time.Millisecond, 100 * time.Millisecond},
+		"gif with rounding": {AnimatedGIF(t, 8, 8, 8, 9), 170 * time.Millisecond, 85 * time.Millisecond},
+		"webp":              {Fixture(t, "animated.webp"), time.Second, time.Second / 2},
 	} {
-		if info := read(t, c.data); info.Frames != 2 || info.Duration != c.want {
-			t.Errorf("%s: %d frames in %v", name, info.Frames, info.Duration)
+		if info := read(t, c.data); info.Frames != 2 || info.Duration != c.want || info.Tick != c.tick {
+			t.Errorf("%s: %d frames in %v, on steps of %v", name, info.Frames, info.Duration, info.Tick)
 		}
 	}
 }

@@ -161,5 +161,6 @@ func TagsHoldLocation(file io.ReaderAt, size int64) (bool, error) {
 	found.sweep(whole.from(max(size-coverReach, coverReach)))
 	text := append(whole.upTo(0, textReach), whole.upTo(max(size-textReach, textReach), textReach)...)
 	// Field recorders write "LOCATION_GPS" in iXML, and "Loc Position" in GUANO.
-	return len(found.located) > 0 || mentionsLocation(text, "location_gps", "loc position", "location="), whole.source.err
+	// An Ogg's cover is base64 cut into pages, which cannot be searched, so it counts too.
+	return len(found.located) > 0 || mentionsLocation(text, "location_gps", "loc position", "location=", "metadata_block_picture="), whole.source.err
 }
