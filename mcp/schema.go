@@ -58,17 +58,16 @@ func refine(property *jsonschema.Schema, tag reflect.StructTag) {
 
 var schemaPath = regexp.MustCompile(`validating (root: |/properties/)`)
 
-// decode validates arguments. Models often send null for what they mean to leave out, so that is how it counts.
+// decode validates arguments.
 func (i input[In]) decode(arguments json.RawMessage) (in In, err error) {
 	resolved, err := i.resolved()
 	if err != nil {
 		return in, err
 	}
-	given := map[string]json.RawMessage{}
-	if len(arguments) > 0 && string(arguments) != "null" && json.Unmarshal(arguments, &given) != nil {
-		return in, chat.Errorf(chat.Validation, "the arguments must be one JSON object")
+	given, err := givenArguments(arguments)
+	if err != nil {
+		return in, err
 	}
-	maps.DeleteFunc(given, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
 	cleaned, _ := json.Marshal(given) // it was JSON a moment ago
 	var instance any
 	if err = json.Unmarshal(cleaned, &instance); err == nil {
@@ -81,4 +80,14 @@ func (i input[In]) decode(arguments json.RawMessage) (in In, err error) {
 		return in, chat.Errorf(chat.Validation, "%s; the arguments are %s", schemaPath.ReplaceAllString(err.Error(), ""), strings.Join(i.schema.PropertyOrder, ", "))
 	}
 	return in, nil
+}
+
+// givenArguments reads a call's arguments. Models often send null for what they mean to leave out, so that is how it counts.
+func givenArguments(raw json.RawMessage) (map[string]json.RawMessage, error) {
+	given := map[string]json.RawMessage{}
+	if len(raw) > 0 && string(raw) != "null" && json.Unmarshal(raw, &given) != nil {
+		return nil, chat.Errorf(chat.Validation, "the arguments must be one JSON object")
+	}
+	maps.DeleteFunc(given, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
+	return given, nil
 }

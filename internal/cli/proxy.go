@@ -5,4 +5,7 @@ import (
 	"github.com/chatferry/chatferry/mcp"
 )
 
-func upstreamOf(*app.App) *mcp.Upstream { return nil }
+func upstreamOf(a *app.App) *mcp.Upstream {
+	endpoint, calls, quiet := a.BeeperMCP()
+	return &mcp.Upstream{Endpoint: endpoint, Client: calls, Quiet: quiet}
+}
