@@ -15,8 +15,9 @@ const maxNamedChats = 40
 
 // scope is the chats that samples come from.
 type scope struct {
-	// chatIDs are searched. With none, and a category, all chats are.
 	chatIDs []string
+	// everywhere searches all chats in place of chatIDs.
+	everywhere bool
 	// category, when set, is checked for each message's chat.
 	category string
 }
@@ -24,9 +25,16 @@ type scope struct {
 func scopeOfChat(entry Entry) scope { return scope{chatIDs: []string{entry.ID}} }
 
 func (s *Service) scopeOfCategory(ctx context.Context, category string) (scope, error) {
+	if category == General {
+		others, err := s.rowsWhere(ctx, &s.db, `category NOT IN ('', ?) LIMIT 1`, General)
+		if len(others) == 0 {
+			category = "" // every chat is in it, so none needs looking up
+		}
+		return scope{everywhere: true, category: category}, err
+	}
 	rows, err := s.rowsWhere(ctx, &s.db, `category = ?`, category)
-	if err != nil || category == General || len(rows) > maxNamedChats {
-		return scope{category: category}, err
+	if err != nil || len(rows) > maxNamedChats {
+		return scope{everywhere: true, category: category}, err
 	}
 	var named scope
 	for id := range rows {
@@ -82,7 +90,7 @@ func (s *Service) typed(ctx context.Context, from scope, since time.Time) paging
 		return !authored, err
 	}
 	return paging.Messages("", func(cursor string, size int) (page chat.Page[chat.Message], err error) {
-		if len(from.chatIDs) == 0 && from.category == "" {
+		if len(from.chatIDs) == 0 && !from.everywhere {
 			return page, nil
 		}
 		page, err = s.chats.Search(ctx, chat.SearchQuery{ChatIDs: from.chatIDs, OwnOnly: true, Since: since, Cursor: cursor, Limit: size})
