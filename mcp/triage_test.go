@@ -13,6 +13,7 @@ import (
 
 	"github.com/chatferry/chatferry/internal/apptest"
 	"github.com/chatferry/chatferry/internal/beeper/beepertest"
+	"github.com/chatferry/chatferry/internal/chat"
 	"github.com/chatferry/chatferry/internal/whatsapp/mirror"
 	"github.com/chatferry/chatferry/internal/whatsapp/watest"
 	"github.com/chatferry/chatferry/mcp"
@@ -69,6 +70,11 @@ func TestStyleRulesCountWithoutARestartAndKeepTheInstructionsShort(t *testing.T)
 	}
 }
 
+// keptOpen lets many servers share a backend.
+type keptOpen struct{ chat.Backend }
+
+func (keptOpen) Close() error { return nil }
+
 // BenchmarkInbox has as many messages as CHATFERRY_BENCH_MESSAGES says. It fills the folder that
 // CHATFERRY_BENCH_DIR names, unless that has a message store, and leaves it there.
 func BenchmarkInbox(b *testing.B) {
@@ -81,11 +87,22 @@ func BenchmarkInbox(b *testing.B) {
 	}
 	w, server := apptest.New(b), watest.New(b)
 	w.Configure(inboxAllowsAll)
-	c := connectInbox(b, w, server.Open(watest.Options(dir, server.Addr())))
+	backend := server.Open(watest.Options(dir, server.Addr()))
+	// A server remembers for a few seconds which chats it has looked up, and a user's call rarely finds them there.
+	b.Run("get_pending/first", func(b *testing.B) {
+		for b.Loop() {
+			b.StopTimer()
+			fresh := connectInbox(b, w, keptOpen{backend})
+			fresh.call("list_chats", `{}`)
+			b.StartTimer()
+			use[inboxResult](fresh, "get_pending", `{}`)
+		}
+	})
+	c := connectInbox(b, w, backend)
 	longest, short := `"chatID": "`+corpus.ChatID(0)+`"`, `"chatID": "`+corpus.ChatID(1999)+`"`
 	common, rare := `"query": "`+watest.CommonWord+`"`, `"query": "`+watest.RareWord+`"`
-	for _, use := range []struct{ tool, variant, arguments string }{
-		{"get_pending", "", ""},
+	for _, measured := range []struct{ tool, variant, arguments string }{
+		{"get_pending", "/again", ""},
 		{"list_chats", "", ""},
 		{"list_chats", "/by_title", `"query": "chat 1999"`},
 		{"read_history", "", longest},
@@ -96,10 +113,10 @@ func BenchmarkInbox(b *testing.B) {
 		{"get_voice", "", longest},
 		{"cleanup_plan", "", `"inactiveDays": 3`},
 	} {
-		b.Run(use.tool+use.variant, func(b *testing.B) {
+		b.Run(measured.tool+measured.variant, func(b *testing.B) {
 			var text string
 			for b.Loop() {
-				result := c.call(use.tool, "{"+use.arguments+"}")
+				result := c.call(measured.tool, "{"+measured.arguments+"}")
 				if text = textOf(result); result.IsError {
 					b.Fatal(text)
 				}
