@@ -69,10 +69,10 @@ func New(options Options) *Service {
 // Close closes the database.
 func (s *Service) Close() error { return s.db.Close() }
 
-// each works on a few items at a time, since most of the work is waiting for the backend.
+// each works on two items at a time. More would make the message store open connections that it does not keep.
 func each[T any](ctx context.Context, items []T, work func(context.Context, *T) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(6)
+	group.SetLimit(2)
 	for i := range items {
 		group.Go(func() error {
 			if err := ctx.Err(); err != nil {
