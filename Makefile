@@ -4,7 +4,7 @@ TEST_FLAGS ?=
 PACKAGES ?= ./...
 GOLANGCI ?= $(if $(shell command -v golangci-lint),golangci-lint,go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2)
 
-.PHONY: build run test bench lint portable docs
+.PHONY: build run test bench lint portable docs pictures
 
 build:
 	CGO_ENABLED=0 go build -o bin/ ./cmd/...
@@ -32,3 +32,6 @@ portable:
 # Rewrites the pages that are generated from the code.
 docs:
 	CHATFERRY_WRITE_DOCS=1 go test ./mcp ./internal/cli -run Documented -count 1
+
+pictures:
+	go run ./docs/images

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -77,7 +78,7 @@ func (i input[In]) decode(arguments json.RawMessage) (in In, err error) {
 		err = json.Unmarshal(cleaned, &in)
 	}
 	if err != nil {
-		return in, chat.Errorf(chat.Validation, "%s; the arguments are %s", schemaPath.ReplaceAllString(err.Error(), ""), strings.Join(i.schema.PropertyOrder, ", "))
+		return in, chat.Errorf(chat.Validation, "%s; the arguments are %s", schemaPath.ReplaceAllString(err.Error(), ""), cmp.Or(strings.Join(i.schema.PropertyOrder, ", "), "none"))
 	}
 	return in, nil
 }
