@@ -1,12 +1,14 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os/exec"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -16,34 +18,37 @@ import (
 	"github.com/chatferry/chatferry/internal/ffargs"
 )
 
-// report is ffprobe's answer. Packets is keyed by stream index, and is nil unless they were asked for.
-type report struct {
-	ffprobe.ProbeData
-	packets map[int]*packetLog
+// question is what ffprobe is asked about one file.
+type question struct {
+	program string
+	content *content
+	mime    string
+	// listPackets reads the whole file, but decodes nothing.
+	listPackets bool
 }
 
-// runFFprobe probes one local file. Listing its packets reads all of it, but decodes nothing.
-func runFFprobe(ctx context.Context, program string, content *content, listPackets, clockJumps bool) (*report, error) {
-	args := []string{
-		"-loglevel", "error", "-protocol_whitelist", "file", "-format_whitelist", ffargs.Containers,
-		// go-ffprobe fails on the other fields of HDR10 and stereo side data.
-		"-show_entries", "stream_side_data=side_data_type,displaymatrix,dv_profile,dv_bl_signal_compatibility_id",
+func (q question) ask(ctx context.Context) (*report, error) {
+	answer, err := q.askLibrary(ctx)
+	if errors.Is(err, errors.ErrUnsupported) {
+		answer, err = q.askDirectly(ctx)
 	}
-	var answer *report
-	var err error
-	// go-ffprobe has no place for packets, and hands ffprobe our whole environment.
-	if listPackets || child.EnvironmentHoldsSecret() {
-		answer, err = probeDirectly(ctx, program, ffargs.File(content.path), args, listPackets, clockJumps)
-	} else {
-		answer, err = probeWithLibrary(ctx, program, ffargs.File(content.path), args)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
 	}
-	if _, refused := errors.AsType[*exec.ExitError](err); refused && ctx.Err() == nil {
-		return nil, content.damaged(fmt.Errorf("ffprobe cannot read it (%s)", ffargs.Complaint(err.Error())))
+	if failure, refused := errors.AsType[*child.Failure](err); refused {
+		return nil, q.content.damaged(fmt.Errorf("ffprobe cannot read it (%s)", ffargs.Complaint(failure.Stderr)))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("run %s: %w", program, errors.Join(ctx.Err(), err))
+		return nil, fmt.Errorf("run %s: %w", q.program, err)
 	}
 	return answer, nil
+}
+
+func (q question) args(more ...string) []string {
+	if q.mime == mimeTransportStream {
+		more = append(more, "-f", "mpegts") // one that starts in mid-packet is taken for something else
+	}
+	return append([]string{"-loglevel", "error", "-protocol_whitelist", "file", "-format_whitelist", ffargs.Containers}, more...)
 }
 
 // libraryProgram guards go-ffprobe's one global, the path of the program.
@@ -52,85 +57,55 @@ var libraryProgram struct {
 	path string
 }
 
-func probeWithLibrary(ctx context.Context, program, input string, args []string) (*report, error) {
+func useProgram(path string) (done func()) {
 	libraryProgram.RLock()
-	for libraryProgram.path != program {
+	for libraryProgram.path != path {
 		libraryProgram.RUnlock()
 		libraryProgram.Lock()
-		ffprobe.SetFFProbeBinPath(program)
-		libraryProgram.path = program
+		ffprobe.SetFFProbeBinPath(path)
+		libraryProgram.path = path
 		libraryProgram.Unlock()
 		libraryProgram.RLock()
 	}
-	defer libraryProgram.RUnlock()
-	data, err := ffprobe.ProbeURL(ctx, input, args...)
-	if err != nil {
+	return libraryProgram.RUnlock
+}
+
+// askLibrary fails with [errors.ErrUnsupported] where go-ffprobe cannot run the program for us: it has no place
+// for packets, it hands on our whole environment, and before version 5 it cannot be kept from side data that it fails on.
+func (q question) askLibrary(ctx context.Context) (*report, error) {
+	if q.listPackets || child.EnvironmentHoldsSecret() {
+		return nil, errors.ErrUnsupported
+	}
+	defer useProgram(q.program)()
+	data, err := ffprobe.ProbeURL(ctx, ffargs.File(q.content.path),
+		q.args("-show_entries", "stream_side_data=side_data_type,displaymatrix,dv_profile,dv_bl_signal_compatibility_id")...)
+	exit, refused := errors.AsType[*exec.ExitError](err)
+	switch {
+	case refused && strings.Contains(err.Error(), "No match for section"):
+		return nil, errors.ErrUnsupported
+	case refused:
+		return nil, &child.Failure{Stderr: strings.TrimPrefix(err.Error(), "error running "+q.program+" ["), Err: exit}
+	case err != nil:
 		return nil, err
 	}
 	return &report{ProbeData: *data}, nil
 }
 
-func probeDirectly(ctx context.Context, program, input string, args []string, listPackets, clockJumps bool) (*report, error) {
+func (q question) askDirectly(ctx context.Context) (*report, error) {
 	answer := &report{}
-	args = append(args, "-print_format", "json=compact=1", "-show_format", "-show_streams")
-	if listPackets {
+	args := q.args("-print_format", "json=compact=1", "-show_format", "-show_streams")
+	if q.listPackets {
 		answer.packets = map[int]*packetLog{}
 		args = append(args, "-show_entries", "packet=stream_index,pts_time,dts_time,duration_time,size,flags")
 	}
 	output, stdout := io.Pipe()
 	var decoding errgroup.Group
 	decoding.Go(func() error {
-		err := answer.decode(json.NewDecoder(output), clockJumps)
+		err := answer.decode(json.NewDecoder(output), q.mime == mimeTransportStream || q.mime == "video/mpeg")
 		_, _ = io.Copy(io.Discard, output)
 		return err
 	})
-	err := child.Program{Path: program, Args: append(args, input), Stdout: stdout}.Run(ctx)
+	err := child.Program{Path: q.program, Args: append(args, ffargs.File(q.content.path)), Stdout: stdout}.Run(ctx)
 	_ = stdout.Close()
-	if decodeErr := decoding.Wait(); err == nil {
-		err = decodeErr
-	}
-	return answer, err
-}
-
-// decode takes packets one at a time, since a long video has millions.
-func (r *report) decode(decoder *json.Decoder, clockJumps bool) error {
-	_, err := decoder.Token()
-	for err == nil && decoder.More() {
-		var section json.Token
-		if section, err = decoder.Token(); err != nil {
-			break
-		}
-		switch section {
-		case "packets":
-			err = r.decodePackets(decoder, clockJumps)
-		case "streams":
-			err = decoder.Decode(&r.Streams)
-		case "format":
-			err = decoder.Decode(&r.Format)
-		default:
-			err = decoder.Decode(new(json.RawMessage))
-		}
-	}
-	if err == nil && r.Format == nil {
-		return errors.New("its answer names no format")
-	}
-	return err
-}
-
-func (r *report) decodePackets(decoder *json.Decoder, clockJumps bool) error {
-	if _, err := decoder.Token(); err != nil {
-		return err
-	}
-	for decoder.More() {
-		var next packet
-		if err := decoder.Decode(&next); err != nil {
-			return err
-		}
-		if r.packets[next.Stream] == nil {
-			r.packets[next.Stream] = &packetLog{clockJumps: clockJumps}
-		}
-		r.packets[next.Stream].add(next)
-	}
-	_, err := decoder.Token()
-	return err
+	return answer, cmp.Or(err, decoding.Wait())
 }

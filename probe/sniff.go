@@ -13,11 +13,12 @@ import (
 	"github.com/chatferry/chatferry/internal/photo"
 )
 
-// The MIME types of the MP4 family.
+// The MIME types that are read in ways of their own.
 const (
-	mimeMP4       = "video/mp4"
-	mimeQuickTime = "video/quicktime"
-	mime3GP       = "video/3gpp"
+	mimeMP4             = "video/mp4"
+	mimeQuickTime       = "video/quicktime"
+	mime3GP             = "video/3gpp"
+	mimeTransportStream = "video/mp2t"
 )
 
 func (c *content) identify() File {
@@ -53,6 +54,8 @@ func (c *content) trackedType() string {
 	case mime == "audio/midi": // a score, which ffmpeg cannot play
 	case known.MIME.Type == "video", known.MIME.Type == "audio":
 		return mime
+	case mime == "" && startsMidPacket(c.head):
+		return mimeTransportStream
 	case hasFrameSync(c.head) && c.head[1]&0x06 == 0:
 		return "audio/aac"
 	case hasFrameSync(c.head):
@@ -131,7 +134,7 @@ func streamType(head []byte) string {
 	case starts("caff"):
 		return "audio/x-caf"
 	case repeatsSync(head, 0, 188), repeatsSync(head, 4, 192):
-		return "video/mp2t"
+		return mimeTransportStream
 	}
 	return ""
 }
@@ -145,6 +148,16 @@ func repeatsSync(head []byte, first, packet int) bool {
 		}
 	}
 	return len(head) >= fewest*packet
+}
+
+// startsMidPacket recognises a transport stream that was cut out of a longer one.
+func startsMidPacket(head []byte) bool {
+	for first := 1; first < 188; first++ {
+		if repeatsSync(head, first, 188) && head[first] != head[first+1] {
+			return true
+		}
+	}
+	return false
 }
 
 // hasFrameSync recognises the start of an MP3 or ADTS frame, as opposed to the byte order mark of UTF-16.

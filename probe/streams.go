@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -19,14 +20,14 @@ func describeWithFFprobe(ctx context.Context, program string, content *content, 
 	indexed := movie != nil && !movie.Fragmented
 	// Bare sound formats state their length. Recordings from a browser do not, and nor does ADTS.
 	listPackets := !indexed && (file.Kind == KindVideo || movie != nil || strings.HasSuffix(file.MIME, "webm") || file.MIME == "audio/aac")
-	answer, err := runFFprobe(ctx, program, content, listPackets, file.MIME == "video/mp2t" || file.MIME == "video/mpeg")
+	answer, err := question{program: program, content: content, mime: file.MIME, listPackets: listPackets}.ask(ctx)
 	if err != nil {
 		return err
 	}
 	if movie == nil {
 		file.Container.Format, _, _ = strings.Cut(answer.Format.FormatName, ",")
 	}
-	if answer.endsEarly() {
+	if answer.endsEarly() || content.size < promisedASFSize(content.head) {
 		return content.damaged(mp4.ErrCutShort)
 	}
 	if indexed {
@@ -37,9 +38,14 @@ func describeWithFFprobe(ctx context.Context, program string, content *content, 
 	}
 	file.HasLocation = file.HasLocation || namesLocation(answer.Format.TagList)
 	answer.chooseTracks(movie, file)
-	if video := file.Video; video != nil && (video.Width <= 0 || video.Height <= 0 || video.PixelFormat == "") {
+	video := file.Video
+	if video == nil {
+		return nil
+	}
+	if video.Width <= 0 || video.Height <= 0 || video.PixelFormat == "" {
 		return content.damaged(errors.New("its picture cannot be decoded"))
 	}
+	video.CameraData = video.Codec == "h264" && bytes.Contains(content.head, []byte("MDPM"))
 	return nil
 }
 
@@ -79,7 +85,7 @@ func (r *report) chooseTracks(movie *mp4.Movie, file *File) {
 	}
 }
 
-var alphaPixelFormat = regexp.MustCompile(`^(yuva|gbrap|ya\d|ayuv|rgba|bgra|argb|abgr|pal8)`)
+var alphaPixelFormat = regexp.MustCompile(`^(yuva|gbrap|ya\d|ayuv|rgba|bgra|argb|abgr)`)
 
 func (r *report) video(stream *ffprobe.Stream, track *mp4.Track) *Video {
 	video := &Video{
@@ -149,25 +155,6 @@ func (r *report) audio(stream *ffprobe.Stream, track *mp4.Track) *Audio {
 		audio.Duration, audio.Bytes = r.Format.Duration(), int64(fraction(r.Format.Size))
 	}
 	return audio
-}
-
-// endsEarly reports that the packets stop well before the length that the header promises.
-func (r *report) endsEarly() bool {
-	promised, reached := r.Format.DurationSeconds, 0.0
-	for _, log := range r.packets {
-		reached = max(reached, log.end)
-	}
-	switch format, _, _ := strings.Cut(r.Format.FormatName, ","); format {
-	case "avi":
-		// ffprobe scales an AVI's duration down to the bytes that are there.
-		if stream := r.FirstVideoStream(); stream != nil {
-			promised = fraction(stream.NbFrames) * fraction(stream.TimeBase)
-		}
-	case "matroska", "asf", "flv", "mxf":
-	default:
-		return false
-	}
-	return r.packets != nil && promised-reached > max(0.5, 0.03*promised)
 }
 
 func namesLocation(tags ffprobe.Tags) bool {

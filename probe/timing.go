@@ -74,7 +74,7 @@ func usualRate(gaps []float64) float64 {
 	median := gaps[len(gaps)/2]
 	var count, total float64
 	for _, gap := range gaps {
-		if math.Abs(gap-median) < median/4 {
+		if math.Abs(gap-median) < 0.45*median {
 			count, total = count+1, total+gap
 		}
 	}

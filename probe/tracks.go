@@ -31,6 +31,8 @@ type Video struct {
 	Mirrored   bool
 	Interlaced bool
 	Alpha      bool
+	// CameraData reports AVCHD's notes inside the frames, where a camcorder with GPS writes its position.
+	CameraData bool
 	Color      Color
 	Timing     Timing
 	Bytes      int64

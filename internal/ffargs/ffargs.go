@@ -24,9 +24,6 @@ var (
 
 // Complaint picks the cause out of error output: the first line, since the others are its consequences.
 func Complaint(stderr string) string {
-	if at := speaker.FindStringIndex(stderr); at != nil && !strings.Contains(stderr[:at[0]], "\n") {
-		stderr = stderr[at[0]:]
-	}
 	line, _, _ := strings.Cut(strings.TrimSpace(stderr), "\n")
 	return plain.Line(subject.ReplaceAllString(speaker.ReplaceAllString(line, ""), ""), 200)
 }

@@ -15,13 +15,12 @@ var ErrMalformed = errors.New("malformed H.264 parameter set")
 
 // SPS is a sequence parameter set.
 type SPS struct {
-	Profile, Level int
+	Profile int
 	// Plain reports progressive 8-bit 4:2:0. The fields below are read only for such a picture.
-	Plain         bool
-	Width, Height int
-	SquarePixels  bool
-	// RangeStated reports whether FullRange was written, as opposed to assumed.
-	RangeStated, FullRange      bool
+	Plain                       bool
+	Width, Height               int
+	SquarePixels                bool
+	FullRange                   bool
 	Primaries, Transfer, Matrix int
 }
 
@@ -35,7 +34,7 @@ func ParseSPS(nal []byte) (SPS, error) {
 		return SPS{}, ErrMalformed
 	}
 	sps := SPS{
-		Profile: int(nal[1]), Level: int(nal[3]), SquarePixels: true,
+		Profile: int(nal[1]), SquarePixels: true,
 		Primaries: Unspecified, Transfer: Unspecified, Matrix: Unspecified,
 	}
 	r := &bitReader{data: bytes.ReplaceAll(nal[4:], []byte{0, 0, 3}, []byte{0, 0})}
@@ -116,7 +115,7 @@ func (s *SPS) readUsability(r *bitReader) {
 	if r.flag() {
 		r.flag() // overscan
 	}
-	if s.RangeStated = r.flag(); s.RangeStated {
+	if r.flag() {
 		r.bits(3) // video format
 		s.FullRange = r.flag()
 		if r.flag() {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/chatferry/chatferry/internal/child"
@@ -97,11 +98,41 @@ func Run(ctx context.Context, args ...string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	return outputOf(ctx, tools.FFmpeg, append([]string{"-y", "-nostdin"}, args...))
+}
+
+// FFprobe runs ffprobe and returns its standard output.
+func FFprobe(tb testing.TB, args ...string) []byte {
+	tb.Helper()
+	tools, err := probe.Tools()
+	if err != nil {
+		tb.Fatal(err)
+	}
+	output, err := outputOf(tb.Context(), tools.FFprobe, args)
+	if err != nil {
+		tb.Fatalf("ffprobe %s: %v", strings.Join(args, " "), err)
+	}
+	return output
+}
+
+func outputOf(ctx context.Context, program string, args []string) ([]byte, error) {
 	var output bytes.Buffer
-	args = append([]string{"-y", "-nostdin", "-loglevel", "error"}, args...)
-	err = child.Program{Path: tools.FFmpeg, Args: args, Stdout: &output}.Run(ctx)
+	err := child.Program{Path: program, Args: append([]string{"-loglevel", "error"}, args...), Stdout: &output}.Run(ctx)
 	return output.Bytes(), err
 }
+
+// KeepTimes returns the output options with which this ffmpeg leaves every frame at its own time.
+func KeepTimes() string {
+	if hasFPSMode() {
+		return "-fps_mode vfr"
+	}
+	return "-vsync vfr"
+}
+
+var hasFPSMode = sync.OnceValue(func() bool {
+	help, _ := Run(context.Background(), "-h", "long")
+	return bytes.Contains(help, []byte("-fps_mode"))
+})
 
 // HideFFmpeg makes ffmpeg look uninstalled for the rest of a test.
 func HideFFmpeg(tb testing.TB) {

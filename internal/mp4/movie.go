@@ -6,6 +6,8 @@ package mp4
 import (
 	"errors"
 	"fmt"
+	"io"
+	"os"
 
 	"github.com/chatferry/chatferry/internal/bmff"
 )
@@ -66,6 +68,31 @@ func Read(root bmff.Box) (*Movie, error) {
 	return movie, nil
 }
 
+// View calls look with the movie at a path, which is closed afterwards.
+func View(path string, look func(*Movie)) error {
+	return withMovie(path, os.O_RDONLY, func(_ *os.File, movie *Movie) error {
+		look(movie)
+		return nil
+	})
+}
+
+func withMovie(path string, mode int, use func(*os.File, *Movie) error) (err error) {
+	file, err := os.OpenFile(path, mode, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+	size, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	movie, err := Read(bmff.Root(file, size))
+	if err != nil {
+		return err
+	}
+	return use(file, movie)
+}
+
 func (m *Movie) readLayout() {
 	sawMedia := false
 	for box, err := range m.root.Walk() {
@@ -89,7 +116,7 @@ func (m *Movie) CheckWhole() error {
 		return ErrCutShort
 	}
 	for _, track := range m.Tracks {
-		if (track.Kind == Picture || track.Kind == Sound) && track.mediaEnd() > m.root.End {
+		if (track.Kind == Picture || track.Kind == Sound) && (track.mediaEnd() > m.root.End || m.endsInZeros(&track)) {
 			return ErrCutShort
 		}
 	}

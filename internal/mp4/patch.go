@@ -3,7 +3,6 @@ package mp4
 import (
 	"encoding/binary"
 	"errors"
-	"io"
 	"os"
 	"slices"
 
@@ -68,21 +67,8 @@ func patchPicture(path string, change func(*os.File, *Track) error) error {
 	})
 }
 
-func patch(path string, change func(*os.File, *Movie) error) (err error) {
-	file, err := os.OpenFile(path, os.O_RDWR, 0)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, file.Close()) }()
-	size, err := file.Seek(0, io.SeekEnd)
-	if err != nil {
-		return err
-	}
-	movie, err := Read(bmff.Root(file, size))
-	if err != nil {
-		return err
-	}
-	return change(file, movie)
+func patch(path string, change func(*os.File, *Movie) error) error {
+	return withMovie(path, os.O_RDWR, change)
 }
 
 // blank turns boxes into free space full of zeros.
