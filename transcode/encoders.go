@@ -3,8 +3,8 @@ package transcode
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"runtime"
 	"strings"
 
 	ffmpeg "github.com/u2takey/ffmpeg-go"
@@ -14,6 +14,10 @@ import (
 type encoder struct {
 	name    string
 	options func(p picture, threads int) ffmpeg.KwArgs
+
+	// For hardware: the -hwaccel that goes with it, the global arguments that open it, and the filters that hand it frames.
+	decoder        string
+	device, upload []string
 }
 
 // softwareEncoders are in order of preference. Builds without GPL code have only the second.
@@ -33,29 +37,93 @@ func (b build) softwareEncoder() (encoder, error) {
 	return encoder{}, errNoEncoder
 }
 
-// Encoder names the H.264 encoder and the build of ffmpeg that the next encode will try, for a cache key.
-// It starts no program, so until a first encode it may name an encoder that then turns out to be missing.
+// Encoder names the H.264 encoders that an encode will try, and the build of ffmpeg, for a cache key.
+// It starts no program, so until a first encode or [Runner.TryEncoders] it may name one that turns out not to work.
 func (r *Runner) Encoder(context.Context) (string, error) {
 	build, err := r.features.currentBuild()
 	if err != nil {
 		return "", err
 	}
 	// A build without an encoder can still remux.
-	chosen, _ := build.softwareEncoder()
-	return fmt.Sprintf("%s in %s (build %s)", cmp.Or(chosen.name, "no H.264 encoder"), build.path, build.id), nil
+	software, _ := build.softwareEncoder()
+	names := cmp.Or(software.name, "no H.264 encoder")
+	if hardware := r.hardware.remaining(build); len(hardware) > 0 {
+		names = hardware[0].name + ", else " + names
+	}
+	return fmt.Sprintf("%s in %s (build %s)", names, build.path, build.id), nil
 }
 
+// TryEncoders is [Runner.Encoder] for a diagnosis: it first encodes a few frames, to be sure of its answer.
+// Hardware that failed before gets another trial. It fails if this ffmpeg cannot make H.264 in software.
+func (r *Runner) TryEncoders(ctx context.Context) (string, error) {
+	build, err := r.features.currentBuild()
+	if err != nil {
+		return "", err
+	}
+	build.forget()
+	if err := build.withSoftwareEncoder(func(software encoder) error { return software.try(ctx) }); err != nil {
+		return "", err
+	}
+	r.hardware.working(ctx, build)
+	return r.Encoder(ctx)
+}
+
+// withSoftwareEncoder tries the best way first, and again after each failure that names something this ffmpeg lacks.
+func (b build) withSoftwareEncoder(attempt func(encoder) error) error {
+	for {
+		software, err := b.softwareEncoder()
+		if err != nil {
+			return err
+		}
+		if err := attempt(software); !b.learnFrom(err, software) {
+			return err
+		}
+	}
+}
+
+// The features, besides encoders, that not every ffmpeg has.
+const (
+	featureFPSMode        = "fps_mode"        // an option from 5.1; the one that it replaces is gone in 9
+	featureReservedColors = "reserved colors" // version 7 stops at frames with a reserved colour tag
+)
+
+// learnFrom reports whether a failure taught something new, so that another attempt will differ.
+func (b build) learnFrom(err error, tried encoder) bool {
+	failure, failed := errors.AsType[ffmpegError](err)
+	if !failed {
+		return false
+	}
+	for feature, phrases := range map[string][]string{
+		featureFPSMode:        {"Unrecognized option 'fps_mode"},
+		featureReservedColors: {"Invalid color space"},
+		// An option is unrecognised when no encoder in the build has it.
+		tried.name: {"Unknown encoder '" + tried.name, "Unrecognized option 'x264-params", "Unrecognized option 'crf", "Unrecognized option 'preset"},
+	} {
+		if failure.says(phrases...) && !b.lacks(feature) {
+			b.learn(feature, false)
+			return true
+		}
+	}
+	return false
+}
+
+// x264Options starts from the veryfast preset, drops the searches that cost more time than they save bits,
+// and spends some bits instead. The look-ahead stays: faster presets lose far more without it.
 func x264Options(p picture, threads int) ffmpeg.KwArgs {
 	params := []string{
-		"me=dia", "partitions=i8x8", "weightp=0", "b-adapt=0", "scenecut=0",
-		fmt.Sprintf("fps=%.3f", p.rate),
+		"me=dia", "subme=1", "chroma-me=0", "partitions=i8x8", // the smallest motion search
+		"b-adapt=0", "scenecut=0", "weightp=0", "weightb=0", "direct=temporal", // a fixed pattern of frames, not one found by trial
+		"psy=0",                         // it needs the finer searches to pay off
+		"aq-mode=2",                     // flat areas get the bits that keep them from banding
+		"no-dct-decimate=1",             // keeps faint texture
+		fmt.Sprintf("fps=%.3f", p.rate), // else the level is chosen for the source's declared rate, which can be thousands
 	}
 	return ffmpeg.KwArgs{
-		"preset": "veryfast", "profile:v": "high", "crf": "20", "x264-params": strings.Join(params, ":"),
-		"maxrate": p.maxBitrate, "bufsize": p.bufferBits, "threads:v": cmp.Or(threads, runtime.GOMAXPROCS(0)),
+		"preset": "veryfast", "profile:v": "high", "crf": "20.5", "x264-params": strings.Join(params, ":"),
+		"maxrate": p.maxBitrate, "bufsize": p.bufferBits, "threads:v": threads,
 	}
 }
 
 func openH264Options(p picture, threads int) ffmpeg.KwArgs {
-	return ffmpeg.KwArgs{"b:v": p.averageBitrate(), "maxrate": p.maxBitrate, "coder": "cabac", "threads:v": threads}
+	return ffmpeg.KwArgs{"b:v": p.averageBitrate(), "maxrate": p.maxBitrate, "g": p.keyframeInterval(), "profile:v": "high", "coder": "cabac", "threads:v": threads}
 }

@@ -63,6 +63,16 @@ func (b build) learn(feature string, works bool) {
 	}
 }
 
+// forget drops all that is known of the build.
+func (b build) forget() {
+	b.store.mu.Lock()
+	defer b.store.mu.Unlock()
+	b.store.builds[b.id] = map[string]bool{}
+	if b.store.dir != "" {
+		_ = os.Remove(b.recordPath())
+	}
+}
+
 func (b build) features() map[string]bool {
 	if b.store.builds[b.id] == nil {
 		saved := map[string]bool{}

@@ -1,11 +1,13 @@
 package transcode
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"github.com/chatferry/chatferry/probe"
 )
@@ -20,11 +22,12 @@ type RunnerOptions struct {
 // Runner carries plans out. It is safe for concurrent use.
 type Runner struct {
 	features featureStore
+	hardware *hardware
 }
 
 // NewRunner returns a Runner. It does no work.
 func NewRunner(options RunnerOptions) *Runner {
-	return &Runner{features: featureStore{dir: options.StateDir, builds: map[string]map[string]bool{}}}
+	return &Runner{features: featureStore{dir: options.StateDir, builds: map[string]map[string]bool{}}, hardware: localHardware()}
 }
 
 // RunOptions tunes one run. The zero value works.
@@ -37,7 +40,7 @@ type RunOptions struct {
 
 // job is one run of a plan.
 type job struct {
-	RunOptions // Progress is never nil
+	RunOptions // Threads is never zero, nor Progress nil
 	runner     *Runner
 	source     probe.File
 	output     string    // absolute; its folder also takes scratch files
@@ -59,6 +62,7 @@ func (r *Runner) Run(ctx context.Context, plan Plan, output string, options RunO
 	if isSameFile(plan.Source.Path, output) {
 		return probe.File{}, errOutputIsSource
 	}
+	options.Threads = cmp.Or(max(options.Threads, 0), runtime.GOMAXPROCS(0))
 	options.Progress = onlyForward(options.Progress)
 	result, err := plan.fix.apply(ctx, job{RunOptions: options, runner: r, source: plan.Source, output: output})
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 const (
 	whiteNits = 203
 	// knee is the light up to which nothing is compressed, so that shadows, faces and mid-grey keep their level.
-	knee = 0.5
+	knee = 0.4
 	// displayGamma is how a standard screen turns signal into light (ITU-R BT.1886).
 	displayGamma = 2.4
 )
@@ -45,6 +45,8 @@ type colorMapping struct {
 	toLight   func(signal rgb) rgb
 	// peak is the light that becomes the brightest white.
 	peak float64
+	// crowding is about how much of the chroma range ordinary colours take.
+	crowding float64
 }
 
 func newColorMapping(color probe.Color) colorMapping {
@@ -52,13 +54,13 @@ func newColorMapping(color probe.Color) colorMapping {
 	primaries := map[string][3]rgb{"bt709": from709, "smpte431": fromP3, "smpte432": fromP3}
 	m := colorMapping{
 		weights: cmp.Or(weights[color.Matrix], weights2020), primaries: cmp.Or(primaries[color.Primaries], from2020),
-		toLight: standardLight, peak: 1,
+		toLight: standardLight, peak: 1, crowding: 1,
 	}
 	switch color.Transfer {
 	case probe.TransferHLG:
-		m.toLight, m.peak = hlgLight, 1000.0/whiteNits
+		m.toLight, m.peak, m.crowding = hlgLight, 1000.0/whiteNits, 0.5
 	case probe.TransferPQ:
-		m.toLight, m.peak = pqLight, 2000.0/whiteNits
+		m.toLight, m.peak, m.crowding = pqLight, 2000.0/whiteNits, 0.25
 	}
 	return m
 }

@@ -51,7 +51,7 @@ func pictureFaults(video *probe.Video) (found faults) {
 	found.note(video.Width%2+video.Height%2 > 0, "odd-size", "odd size %dx%d", video.Width, video.Height)
 	found.note(!squarePixels(video), "pixel-shape", "non-square pixels")
 	found.note(hidesFrames(timing), "hidden-frames", "%d frames trimmed by an edit list", timing.Hidden)
-	found.note(timing.Unordered, "frame-order", "frames without display times")
+	found.note(video.Codec == "h264" && timing.Unordered, "frame-order", "frames without display times")
 	return found
 }
 

@@ -43,26 +43,38 @@ func deinterlace(video *probe.Video) []string {
 	return []string{"yadif=mode=send_frame"}
 }
 
-// dropFrames keeps a frame whenever one is due. The fps filter alone would repeat frames to fill
-// pauses, and where the rate is halved the slightest jitter would make it choose unevenly.
+// dropFrames lowers the rate. The fps filter alone would repeat frames to fill pauses,
+// and where the rate is halved the slightest jitter would make it choose unevenly.
 func dropFrames(timing probe.Timing, rate float64) []string {
 	if !tooFast(timing) {
 		return nil
 	}
-	const due = "ld(0)"
-	early := min(0.5/timing.UsualRate, 0.5/rate)
-	keep := fmt.Sprintf("select=if(not(n)+gte(t+%f,%s),1+0*st(0,if(n,max(%[2]s,t),t)+%f),0)", early, due, 1/rate)
+	onGrid := fmt.Sprintf("fps=%f:eof_action=pass", rate)
+	if step := wholeStep(timing, rate); step > 0 {
+		return []string{fmt.Sprintf("select=not(mod(round((t-start_t)*%f),%d))", timing.Rate, step), onGrid}
+	}
 	if timing.Steady {
-		if step := timing.Rate / rate; math.Abs(step-math.Round(step)) > 0.01 {
-			return []string{fmt.Sprintf("fps=%g", rate)}
-		}
-		return []string{keep, fmt.Sprintf("fps=%f", rate)}
+		return []string{onGrid}
 	}
-	// The last frame before a pause is the one that is looked at.
+	// Keep a frame whenever one is due, or nearly. Register 0 holds when that is.
+	nearly := min(0.5/timing.UsualRate, 0.5/rate)
+	var keep strings.Builder
+	fmt.Fprintf(&keep, "select=if(not(n)+gte(t+%f,ld(0)),1+0*st(0,if(n,max(ld(0),t),t)+%f),0)", nearly, 1/rate)
+	// The frame before a pause is the one that is looked at, and the last one sets the length.
 	for _, frame := range timing.Stills {
-		keep += fmt.Sprintf("+eq(n,%d)", frame)
+		fmt.Fprintf(&keep, "+eq(n,%d)", frame)
 	}
-	return []string{keep + fmt.Sprintf("+eq(n,%d)*gt(t-prev_selected_t,0.1)", timing.Frames-1)}
+	fmt.Fprintf(&keep, "+eq(n,%d)*gt(t-prev_selected_t,0.1)", timing.Frames-1)
+	return []string{keep.String()}
+}
+
+// wholeStep returns n if a rate takes every nth frame of a steady source, and otherwise zero.
+func wholeStep(timing probe.Timing, rate float64) int {
+	step := timing.Rate / rate
+	if !timing.Steady || math.Abs(step-math.Round(step)) > 1e-6 {
+		return 0
+	}
+	return int(math.Round(step))
 }
 
 // resize also converts to limited range and 4:2:0, all in one pass.
@@ -77,7 +89,8 @@ func resize(video *probe.Video, width, height int, color probe.Color) (filters [
 	} else if video.Color.FullRange {
 		scale += ":in_range=pc"
 	}
-	filters = append(filters, scale)
+	// Newer scalers refuse reserved and rare tags, though nothing here asks them to convert. The true ones return at the end.
+	filters = append(filters, "setparams=colorspace=unknown:color_trc=unknown:color_primaries=unknown", scale)
 	if video.Alpha {
 		filters = append(filters, "format=yuva444p", "premultiply=inplace=1")
 	}

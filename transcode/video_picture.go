@@ -102,6 +102,9 @@ func (p picture) averageBitrate() int {
 	return min(p.maxBitrate*9/10, max(300_000, int(averageDensity*p.pixelRate())))
 }
 
+// keyframeInterval is in frames. Some encoders would make a key frame every twelfth.
+func (p picture) keyframeInterval() int { return int(math.Ceil(5 * p.rate)) }
+
 // indexSize estimates an MP4's own bytes: its headers, and an entry for every frame of picture and of sound.
 func indexSize(file probe.File) int64 {
 	entries := min(float64(file.Video.Timing.Frames), maxRate*file.Duration.Seconds()+5)

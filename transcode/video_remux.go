@@ -30,7 +30,11 @@ func (r remux) apply(ctx context.Context, job job) (probe.File, error) {
 	input := openInput(job.source.Path, quickOpen(job.source))
 	sounds, soundOptions := r.sound.streams(input, job.source)
 	streams := append([]*ffmpeg.Stream{track(input, video.Index)}, sounds...)
-	err := job.runFFmpeg(ctx, writeOutput(job.output, streams, mp4Options(), soundOptions, ffmpeg.KwArgs{"c:v": "copy"}))
+	copying := ffmpeg.KwArgs{"c:v": "copy"}
+	if video.CameraData {
+		copying["bsf:v"] = "filter_units=remove_types=6" // SEI messages
+	}
+	err := job.runFFmpeg(ctx, writeOutput(job.output, streams, mp4Options(), soundOptions, copying))
 	var result probe.File
 	if err == nil {
 		result, err = checkVideo(ctx, job, expectation{video.Width, video.Height, r.sound.action != noSound})
@@ -55,6 +59,3 @@ func mp4Options() ffmpeg.KwArgs {
 		"max_muxing_queue_size": "4096",
 	}
 }
-
-// quickOpen spares ffmpeg from decoding frames to learn what an index already says.
-func quickOpen(probe.File) ffmpeg.KwArgs { return nil }

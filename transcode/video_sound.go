@@ -73,6 +73,10 @@ func (s sound) streams(input *ffmpeg.Stream, file probe.File) ([]*ffmpeg.Stream,
 	case encodeSound:
 		// Follow the timestamps: fill a late start or a gap with silence, and drop what overlaps.
 		options["filter:a"] = fmt.Sprintf("aresample=async=1:first_pts=0:min_hard_comp=%g", inSync.Seconds())
+		if file.Audio.Channels > 8 {
+			// ffmpeg has no way to mix so many down, and a recorder puts its own mix first.
+			options["filter:a"] = fmt.Sprint("pan=stereo|c0=c0|c1=c1,", options["filter:a"])
+		}
 		return []*ffmpeg.Stream{track(input, file.Audio.Index)}, options
 	case addSilence:
 		silence := fmt.Sprintf("anullsrc=r=%d:cl=mono,atrim=duration=%f", s.sampleRate, file.Duration.Seconds())

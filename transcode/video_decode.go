@@ -1,0 +1,97 @@
+package transcode
+
+import (
+	"cmp"
+	"slices"
+
+	ffmpeg "github.com/u2takey/ffmpeg-go"
+
+	"github.com/chatferry/chatferry/internal/mp4"
+	"github.com/chatferry/chatferry/probe"
+)
+
+func hasIndex(file probe.File) bool {
+	return slices.Contains([]string{"mp4", "mov"}, file.Container.Format) && !file.Container.Fragmented
+}
+
+func isCameraCodec(video *probe.Video) bool { return video.Codec == "h264" || video.Codec == "hevc" }
+
+// quickOpen tells ffmpeg what is already known of how to open a video.
+func quickOpen(file probe.File) ffmpeg.KwArgs {
+	audio := file.Audio
+	startsAtZero := file.Video.Timing.Start == 0 || audio != nil && audio.Start == 0
+	plainSound := audio == nil || audio.Profile == "LC" || audio.Codec == "pcm_s16le"
+	switch {
+	case hasIndex(file) && startsAtZero && plainSound && isCameraCodec(file.Video):
+		// ffmpeg would decode frames twice, first to learn what the index already says, and when the file starts.
+		return ffmpeg.KwArgs{"nofind_stream_info": ""}
+	case file.Container.Format == "mpegts":
+		return ffmpeg.KwArgs{"format": "mpegts"} // it may start in mid-packet
+	}
+	return nil
+}
+
+// withoutReservedColors rewrites, ahead of the decoder, the meaningless matrix that some Android phones state.
+func withoutReservedColors(video *probe.Video, build build) ffmpeg.KwArgs {
+	if !build.lacks(featureReservedColors) || !isCameraCodec(video) || video.Color.Matrix != "" {
+		return nil
+	}
+	return ffmpeg.KwArgs{"bsf:v": video.Codec + "_metadata=matrix_coefficients=2"}
+}
+
+// decoderOptions asks for the frames that [filterPicture] expects.
+func decoderOptions(job job) ffmpeg.KwArgs {
+	video := job.source.Video
+	const mostThreads = 16 // each holds frames, and more gain nothing
+	options := ffmpeg.KwArgs{"threads:v": min(job.Threads, mostThreads)}
+	if video.Rotation%90 == 0 {
+		// Turning the picture after it has been shrunk is cheaper.
+		options["noautorotate"] = ""
+	}
+	if decoder := map[string]string{"vp8": "libvpx", "vp9": "libvpx-vp9"}[video.Codec]; video.Alpha && decoder != "" {
+		// ffmpeg's own decoders skip the alpha plane, and would show what it hides.
+		options["c:v"] = decoder
+	}
+	return options
+}
+
+// decoderShortcuts has the decoder skip the work that would not show in the planned picture, or hand it to hardware.
+func decoderShortcuts(file probe.File, p picture, encoder encoder) ffmpeg.KwArgs {
+	options := ffmpeg.KwArgs{}
+	if encoder.decoder != "" && isCameraCodec(file.Video) {
+		options["hwaccel"] = encoder.decoder
+	}
+	if dropsOnlyDisposableFrames(file, p) {
+		options["skip_frame:v"] = "noref"
+	}
+	return options
+}
+
+// dropsOnlyDisposableFrames reports whether the frames that others are predicted from are enough for even motion.
+// They are when a camera or an editor alternates B-frames in a fixed pattern, and the rate is halved.
+func dropsOnlyDisposableFrames(file probe.File, p picture) (enough bool) {
+	timing := file.Video.Timing
+	step := wholeStep(timing, p.rate)
+	if !hasIndex(file) || !tooFast(timing) || step == 0 || timing.Hidden > 0 || file.Video.Interlaced {
+		return false
+	}
+	_ = mp4.View(file.Path, func(movie *mp4.Movie) {
+		if track := movie.First(mp4.Picture); track != nil && track.Bytes() == file.Video.Bytes {
+			frames := slices.SortedFunc(movie.Frames(track), func(a, b mp4.Frame) int { return cmp.Compare(a.Time, b.Time) })
+			enough = len(frames) == timing.Frames && canSkipDisposable(frames, step)
+		}
+	})
+	return enough
+}
+
+// canSkipDisposable takes frames in the order they are shown. The last one to keep may be lost, since a pattern ends anywhere.
+func canSkipDisposable(frames []mp4.Frame, step int) bool {
+	top := slices.MaxFunc(frames, func(a, b mp4.Frame) int { return cmp.Compare(a.Layer, b.Layer) }).Layer
+	for i, frame := range frames {
+		kept := i%step == 0 && i+step < len(frames)
+		if frame.Disposable && (kept || frame.Layer < top) {
+			return false
+		}
+	}
+	return slices.ContainsFunc(frames, func(frame mp4.Frame) bool { return frame.Disposable })
+}

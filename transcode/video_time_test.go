@@ -1,0 +1,131 @@
+package transcode_test
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"math/bits"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/chatferry/chatferry/internal/mediatest"
+	"github.com/chatferry/chatferry/transcode"
+)
+
+// counter is the input of a clip whose frames show their own number, as eight stripes.
+func counter(rate string, seconds float64) string {
+	return fmt.Sprintf(`-f lavfi -i color=size=8x2:rate=%s:duration=%g,geq=lum=16+219*mod(floor(N/pow(2\,X))\,2):cb=128:cr=128,scale=128:16:flags=neighbor `, rate, seconds)
+}
+
+func frameNumbers(tb testing.TB, path string) (numbers []int) {
+	tb.Helper()
+	// Timing every frame alike keeps ffmpeg from repeating or dropping any.
+	frames := mediatest.FFmpeg(tb, "-i", path, "-an", "-vf", "setpts=N/TB,scale=8:1:flags=area,format=gray", "-r", "1", "-f", "rawvideo", "-")
+	for stripes := range slices.Chunk(frames, 8) {
+		var number uint8
+		for _, stripe := range stripes {
+			number = number<<1 | stripe>>7
+		}
+		if n := int(bits.Reverse8(number)); len(numbers) == 0 || n != numbers[len(numbers)-1] {
+			numbers = append(numbers, n)
+		}
+	}
+	return numbers
+}
+
+func TestDroppedFramesAreEvenlySpaced(t *testing.T) {
+	for name, test := range map[string]struct {
+		rate, options string
+		step          int
+	}{
+		"ntsc.mkv":     {"60000/1001", "", 2}, // times are rounded to milliseconds
+		"pal.mp4":      {"50", "-bf 0", 2},
+		"slow.mov":     {"240", "", 8},
+		"jitter.mp4":   {"60", `-vf settb=1/60000,setpts=PTS+400*mod(N*7\,5)/4 -enc_time_base 1/60000 ` + mediatest.KeepTimes(), 2},
+		"pyramid.mp4":  {"60", "-x264-params bframes=3:b-adapt=0:scenecut=0", 2}, // the decoder can skip what is dropped
+		"unsuited.mp4": {"60", "-x264-params bframes=2:b-adapt=0:b-pyramid=none:scenecut=0", 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			plan, result := fixVideo(t, mediatest.Make(t, name, counter(test.rate, 1.01)+test.options), transcode.Target{})
+			var want []int
+			for n := 0; n < plan.Source.Video.Timing.Frames; n += test.step {
+				want = append(want, n)
+			}
+			if got := frameNumbers(t, result.Path); !slices.Equal(got, want) || result.Video.Timing.Frames != len(want) {
+				t.Errorf("kept %v in %d frames", got, result.Video.Timing.Frames)
+			}
+		})
+	}
+}
+
+func TestAPauseIsNotPaddedAndShowsTheFrameBeforeIt(t *testing.T) {
+	pause := `-vf select=not(between(n\,42\,99)) ` + mediatest.KeepTimes()
+	_, result := fixVideo(t, mediatest.Make(t, "screen.mp4", counter("120", 1.5)+pause), transcode.Target{})
+	got := frameNumbers(t, result.Path)
+	if !slices.Contains(got, 41) || !slices.Contains(got, 100) || len(got) > 33 || result.Video.Timing.Frames != len(got) {
+		t.Errorf("kept %v in %d frames", got, result.Video.Timing.Frames)
+	}
+}
+
+func TestFramesThatWereTrimmedOffStayOff(t *testing.T) {
+	trimmed := filepath.Join(t.TempDir(), "trimmed.mp4")
+	mediatest.FFmpeg(t, "-ss", "0.5", "-i", mediatest.Make(t, "whole.mp4", counter("30", 1)+"-sc_threshold 0"), "-c", "copy", trimmed)
+	plan, result := fixVideo(t, trimmed, transcode.Target{})
+	if got := frameNumbers(t, result.Path); !hasReason(plan, "hidden-frames") || got[0] != 15 || result.Video.Timing.Frames != 15 || result.Video.Timing.Hidden > 0 {
+		t.Errorf("%v: kept %v, %+v", plan.Reasons, got, result.Video.Timing)
+	}
+}
+
+func TestSoundStaysWithThePicture(t *testing.T) {
+	// A flash and a beep both begin at 1 s.
+	const flash = `-f lavfi -i color=size=32x32:rate=60:duration=1.5,geq=lum=16+219*gte(T\,1):cb=128:cr=128 `
+	const beep = `-f lavfi -i aevalsrc=gte(t\,1)*sin(6000*t):sample_rate=44100:duration=1.5 `
+	keepTimes := mediatest.KeepTimes()
+	for name, options := range map[string]string{
+		"copied.mp4":       "",
+		"pcm.mov":          "-vf framestep=2 -c:a pcm_s16le",
+		"opus.webm":        "-c:v libvpx -deadline realtime -c:a libopus",
+		"late-sound.mkv":   "-vf framestep=2 -af atrim=start=0.4 -c:a aac",
+		"late-sound.mp4":   "-af atrim=start=0.4",
+		"late-picture.mp4": "-vf trim=start=0.4 " + keepTimes,
+		"gap.mkv":          `-vf framestep=2 -af aselect=not(between(t\,0.3\,0.6)) -c:a aac`,
+		"clock.ts":         "-vf framestep=2 -c:v libx264 -c:a ac3 -output_ts_offset 500",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			_, result := fixVideo(t, mediatest.Make(t, name, flash+beep+options), transcode.Target{})
+			if seen, heard := flashTime(t, result.Path), beepTime(t, result.Path); math.Abs(seen-heard) > 0.04 {
+				t.Errorf("the flash is at %.3f s and the beep at %.3f s", seen, heard)
+			}
+		})
+	}
+}
+
+func flashTime(tb testing.TB, path string) float64 {
+	tb.Helper()
+	report := mediatest.FFmpeg(tb, "-copyts", "-i", path, "-an", "-f", "null", "-vf",
+		"signalstats,metadata=select:key=lavfi.signalstats.YAVG:value=128:function=greater,metadata=print:file=-", "-")
+	_, rest, _ := strings.Cut(string(report), "pts_time:")
+	seconds, err := strconv.ParseFloat(strings.Fields(rest + " none")[0], 64)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return seconds
+}
+
+// beepTime counts samples, as a player that ignores delays and gaps in the sound would.
+func beepTime(tb testing.TB, path string) float64 {
+	tb.Helper()
+	const rate = 8000
+	samples := mediatest.FFmpeg(tb, "-i", path, "-vn", "-ac", "1", "-ar", strconv.Itoa(rate), "-f", "s16le", "-")
+	for i := 0; i < len(samples); i += 2 {
+		if int16(binary.LittleEndian.Uint16(samples[i:])) > 8000 {
+			return float64(i/2) / rate
+		}
+	}
+	return math.Inf(1)
+}
