@@ -80,7 +80,8 @@ func (w wireMessage) message() chat.Message {
 	}
 	message.Text = plainText(w.Text)
 	for i, file := range w.Attachments {
-		urls := slices.DeleteFunc(slices.Compact([]string{file.SrcURL, file.ID}), func(u string) bool { return u == "" })
+		// An attachment with no address has its name for an ID, and the sender chose that.
+		urls := slices.DeleteFunc(slices.Compact([]string{file.SrcURL, file.ID}), func(u string) bool { return u == "" || u == file.FileName })
 		message.Attachments = append(message.Attachments, chat.Attachment{
 			Source: chat.Source{ChatID: w.ChatID, MessageID: w.ID, Index: i, URLs: urls},
 			Form:   file.form(), FileName: file.FileName, MIME: file.MIMEType, Size: int64(file.FileSize),

@@ -1,6 +1,7 @@
 package beeper_test
 
 import (
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -52,14 +53,26 @@ func TestASearchGivesExactlyWhatMatchesHoweverBeeperPages(t *testing.T) {
 	})
 }
 
-func TestAListThatNeverMovesOnEndsWithNoRepeat(t *testing.T) {
-	server, client := start(t, beepertest.Quirks{})
-	server.Inject(beepertest.Fault{Route: beepertest.RouteMessages, Every: 1, Body: `{"items":[{"id":"1"}],"hasMore":true,"oldestCursor":"c"}`})
-	first, err := client.Messages(t.Context(), chat.HistoryQuery{ChatID: beepertest.WhatsAppChat})
-	must(t, err)
-	next, err := client.Messages(t.Context(), chat.HistoryQuery{ChatID: beepertest.WhatsAppChat, Cursor: first.Next})
-	if err != nil || len(first.Items) != 1 || len(next.Items) != 0 || next.Next != "" {
-		t.Errorf("got %+v, then %+v and %v", first, next, err)
+func TestAListThatNeverMovesOnGivesWhatItHasOnceAndThenSaysSo(t *testing.T) {
+	for body, want := range map[string]int{
+		`{"items":[{"id":"1"}],"hasMore":true,"oldestCursor":"c"}`:  1,
+		`{"items":[{"id":"1"}],"hasMore":true,"oldestCursor":null}`: 1,
+		`{"items":[],"hasMore":true,"oldestCursor":"c"}`:            0,
+	} {
+		server, client := start(t, beepertest.Quirks{})
+		server.Inject(beepertest.Fault{Route: beepertest.RouteMessages, Every: 1, Body: body})
+		var given int
+		var failure error
+		for _, failure = range chat.All(func(cursor string) (chat.Page[chat.Message], error) {
+			return client.Messages(t.Context(), chat.HistoryQuery{ChatID: beepertest.WhatsAppChat, Cursor: cursor})
+		}) {
+			if failure == nil {
+				given++
+			}
+		}
+		if given != want || failure == nil || chat.CodeOf(failure) != chat.Unavailable {
+			t.Errorf("%s: got %d messages, then %v", body, given, failure)
+		}
 	}
 }
 
@@ -111,6 +124,18 @@ func TestADownloadFallsBackOnTheAttachmentsID(t *testing.T) {
 	}
 	if other.Requests() > 0 {
 		t.Error("an address that the sender chose was fetched")
+	}
+}
+
+func TestAFileNameIsNeverTakenForAnAddress(t *testing.T) {
+	server, client := start(t, beepertest.Quirks{})
+	other := server.AddMessage(beepertest.MatrixChat, beepertest.Message{Attachments: []beepertest.Attachment{{Data: []byte("another chat's")}}})
+	for _, name := range []string{other.Attachments[0].URL, "file:///media/private", "/media/private"} {
+		server.Inject(beepertest.Fault{
+			Route: beepertest.RouteMessage, Body: fmt.Sprintf(`{"id":"1","attachments":[{"type":"unknown","id":%q,"fileName":%[1]q}]}`, name),
+		})
+		_, err := fetch(t, client, chat.Source{ChatID: beepertest.WhatsAppChat, MessageID: "1"})
+		wantError(t, err, chat.Unsupported, "does not hold")
 	}
 }
 

@@ -1,6 +1,7 @@
 package beeper
 
 import (
+	"cmp"
 	"context"
 	"net/url"
 	"slices"
@@ -25,10 +26,14 @@ func (p *wirePage[T]) plausible() bool {
 	return p.Items != nil && !slices.ContainsFunc(p.Items, func(item T) bool { return !item.plausible() })
 }
 
+var errStuck = chat.Errorf(chat.Unavailable,
+	"Beeper says that the list goes on, but gives no more of it; it may still be syncing, so try again later, or ask only for newer items")
+
 // fetchPage returns the rows beyond cursor, and the cursor that follows them.
 //
 // Beeper can repeat a page, wholly or in part, and can answer with an empty one while more follows.
 // So our cursor also names the last row given, and a page that leads nowhere is asked for again.
+// If it still leads nowhere that is an error, since a list cut short would pass for the whole.
 func fetchPage[T row](ctx context.Context, c *Client, path string, query url.Values, cursor string) ([]T, string, error) {
 	escaped, position, hasPosition := strings.Cut(cursor, "/")
 	lastKey, err := url.PathUnescape(escaped)
@@ -46,14 +51,16 @@ func fetchPage[T row](ctx context.Context, c *Client, path string, query url.Val
 			return nil, "", err
 		}
 		rows := page.Items[slices.IndexFunc(page.Items, func(item T) bool { return item.key() == lastKey })+1:]
-		if page.HasMore && page.OldestCursor != "" && page.OldestCursor != position {
+		switch next := cmp.Or(page.OldestCursor, position); {
+		case !page.HasMore:
+			return rows, "", nil
+		case next != position, attempt == attempts && len(rows) > 0:
 			if len(rows) > 0 {
 				lastKey = rows[len(rows)-1].key()
 			}
-			return rows, url.PathEscape(lastKey) + "/" + page.OldestCursor, nil
-		}
-		if !page.HasMore || attempt == attempts {
-			return rows, "", nil
+			return rows, url.PathEscape(lastKey) + "/" + next, nil
+		case attempt == attempts:
+			return nil, "", errStuck
 		}
 	}
 }

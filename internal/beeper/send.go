@@ -142,7 +142,9 @@ func attachmentOf(media *chat.Media) *sendAttachment {
 }
 
 // Confirm implements chat.Sender. A message that Beeper cannot find leaves the receipt as it was:
-// it may not be there yet, and on some networks it never is.
+// it may not be there yet, and on some networks it never is. Nor does that count as deleted,
+// which would let the file go out again: Beeper marks deleted messages, and gives the same
+// answer as here for a chat that it has lost or not loaded yet.
 func (c *Client) Confirm(ctx context.Context, receipt chat.Receipt) (chat.Receipt, error) {
 	id := cmp.Or(receipt.MessageID, receipt.PendingID)
 	if id == "" {

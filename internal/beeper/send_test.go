@@ -131,6 +131,16 @@ func TestConfirmFollowsEveryWayThatASendResolves(t *testing.T) {
 	}
 }
 
+func TestASentMessageThatBeeperCannotFindIsNotTakenForDeleted(t *testing.T) {
+	_, client := start(t, beepertest.Quirks{})
+	for _, chatID := range []string{beepertest.WhatsAppChat, "!lost:beeper.local"} {
+		sent := chat.Receipt{Outcome: chat.Sent, ChatID: chatID, PendingID: "~pending", MessageID: "987654321"}
+		if got, err := client.Confirm(t.Context(), sent); err != nil || got != sent {
+			t.Errorf("got %+v and %v", got, err)
+		}
+	}
+}
+
 func TestAFileOverTheChatsLimitFailsWithTheBridgesReason(t *testing.T) {
 	server, client := start(t, beepertest.Quirks{})
 	message := uploaded(t, client, clip)
