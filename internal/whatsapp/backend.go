@@ -37,12 +37,15 @@ type Options struct {
 	// Patience bounds the wait for the connection, and for a message to be accepted: 30 s by default.
 	// A login, the phone and a transfer that stands still get twice as long.
 	Patience time.Duration
+	// MaxDownloadBytes stops an endless download. The default is a little over the largest file that WhatsApp carries.
+	MaxDownloadBytes int64
 }
 
 func (o Options) withDefaults() Options {
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	o.FirstRetry = cmp.Or(o.FirstRetry, 2*time.Second)
 	o.Patience = cmp.Or(o.Patience, 30*time.Second)
+	o.MaxDownloadBytes = cmp.Or(o.MaxDownloadBytes, 2200<<20)
 	if o.Now == nil {
 		o.Now = time.Now
 	}

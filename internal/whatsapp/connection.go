@@ -149,7 +149,7 @@ func (c *connection) keepConnected() ending {
 		InitialInterval: c.options.FirstRetry, MaxInterval: 150 * c.options.FirstRetry, Multiplier: 2, RandomizationFactor: 0.2,
 	}
 	// The library runs its handlers on this context. It outlasts each attempt, because cancelling
-	// it just after pairing makes the library delete the new session.
+	// it just after pairing makes the library give up the new session.
 	wire, cut := context.WithCancel(context.WithoutCancel(c.alive))
 	defer cut()
 	for {

@@ -159,6 +159,17 @@ func TestAnOutageIsRetriedWithGrowingPausesAndLosesNothing(t *testing.T) {
 	same(t, "text", r.message(r.alice.ID(), id).Text, "while away")
 }
 
+func TestAConnectionThatGoesSilentIsReplacedAndLosesNothing(t *testing.T) {
+	r := linked(t)
+	check(t, r.Close())
+	defer spawn(t, r.options.Dir, r.server.Addr(), childPings+"=50ms")()
+	r.hear("before the silence")
+	logins := len(r.server.Logins())
+	r.server.Freeze()
+	r.hear("into the silence")
+	same(t, "connected again", len(r.server.Logins()) > logins, true)
+}
+
 func TestAnOutdatedClientTakesOnTheCurrentVersionAndRemembersIt(t *testing.T) {
 	r := linked(t)
 	latest := r.server.Release()

@@ -20,6 +20,7 @@ const maxUploadBytes = 500_000_000
 func limits() transcode.Limits {
 	direct, _ := transcode.LimitsFor(chat.WhatsApp)
 	direct.MaxBytes = maxUploadBytes
+	direct.Rules[transcode.FormImage].MIMETypes["image/png"] = transcode.Supported // phones show it as it is
 	for form, rule := range direct.Rules {
 		maps.DeleteFunc(rule.MIMETypes, func(_ string, support transcode.Support) bool { return support == transcode.Converted })
 		rule.MaxBytes = min(rule.MaxBytes, maxUploadBytes)

@@ -30,6 +30,9 @@ func (b *Backend) Download(ctx context.Context, source chat.Source) (chat.Downlo
 	if !ok || source.Index != 0 {
 		return chat.Download{}, chat.Errorf(chat.NotFound, "the message has no such attachment")
 	}
+	if file.attachment.Size > b.options.MaxDownloadBytes {
+		return chat.Download{}, tooLarge(b.options.MaxDownloadBytes)
+	}
 	c, err := b.online(ctx)
 	if err != nil {
 		return chat.Download{}, err
@@ -55,12 +58,12 @@ func isGone(err error) bool {
 }
 
 func (c *connection) fetch(ctx context.Context, file media) (chat.Download, error) {
-	plain, err := c.newSpool()
+	plain, err := c.newSpool(c.options.MaxDownloadBytes)
 	if err != nil {
 		return chat.Download{}, err
 	}
 	var size int64
-	if err = c.client.DownloadToFile(ctx, file.part, plain); err == nil {
+	if err = c.client.DownloadToFile(plain.startingOver(ctx), file.part, plain); err == nil {
 		size, err = plain.Seek(0, io.SeekEnd)
 	}
 	if err == nil {
@@ -68,7 +71,7 @@ func (c *connection) fetch(ctx context.Context, file media) (chat.Download, erro
 	}
 	defer plain.remove()
 	if errors.Is(err, whatsmeow.ErrInvalidMediaHMAC) || errors.Is(err, whatsmeow.ErrInvalidMediaSHA256) ||
-		errors.Is(err, whatsmeow.ErrInvalidMediaEncSHA256) {
+		errors.Is(err, whatsmeow.ErrInvalidMediaEncSHA256) || errors.Is(err, whatsmeow.ErrInvalidUnencryptedMediaSHA256) {
 		return chat.Download{}, chat.Errorf(chat.BadMedia, "the attachment does not match its checksum; ask the sender to send it again")
 	}
 	return chat.Download{}, explain("download the attachment", err)

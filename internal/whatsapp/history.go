@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"strconv"
 	"strings"
@@ -55,18 +56,25 @@ func (c *connection) rescueHistoryNotices() {
 }
 
 func (c *connection) importHistory() {
-	var retry <-chan time.Time
+	var retry, rested <-chan time.Time
 	for pause := c.options.FirstRetry; ; {
 		select {
 		case <-c.chunkQueued:
 		case <-retry:
+		case <-rested:
+			c.releaseMemory()
+			continue
 		case <-c.alive.Done():
 			return
 		}
 		if now, _ := c.current(); now.connection != chat.Open {
 			continue
 		}
-		if c.importQueued() {
+		tried, err := c.importQueued()
+		if tried > 0 {
+			rested = time.After(c.options.FirstRetry)
+		}
+		if c.complain("import history", err); err == nil {
 			retry, pause = nil, c.options.FirstRetry
 		} else {
 			retry, pause = time.After(pause), min(2*pause, time.Hour)
@@ -74,19 +82,20 @@ func (c *connection) importHistory() {
 	}
 }
 
-// importQueued reports whether it emptied the queue.
-func (c *connection) importQueued() bool {
+func (c *connection) importQueued() (tried int, err error) {
 	chunks, err := c.mirror.Chunks(c.alive)
 	for _, chunk := range chunks {
 		err = errors.Join(err, c.importChunk(c.alive, chunk))
 	}
-	c.complain("import history", err)
-	if len(chunks) > 0 && len(c.chunkQueued) == 0 {
-		// A chunk takes far more memory than anything else the process does.
-		c.mirror.Shrink()
-		debug.FreeOSMemory()
-	}
-	return err == nil
+	return len(chunks), err
+}
+
+// releaseMemory follows history, which takes far more of it than anything else the process does.
+func (c *connection) releaseMemory() {
+	c.mirror.Shrink()
+	c.session.shrink()
+	runtime.GC() // pooled buffers outlive one collection
+	debug.FreeOSMemory()
 }
 
 func (c *connection) importChunk(ctx context.Context, chunk mirror.Chunk) error {

@@ -5,11 +5,13 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"runtime/metrics"
 	"slices"
 	"strconv"
 	"testing"
 	"time"
 
+	"go.mau.fi/whatsmeow"
 	waBinary "go.mau.fi/whatsmeow/binary"
 	"go.mau.fi/whatsmeow/proto/waWeb"
 	"go.uber.org/goleak"
@@ -18,11 +20,15 @@ import (
 	"github.com/chatferry/chatferry/internal/whatsapp/watest"
 )
 
-const childDir, childServer = "WHATSAPP_TEST_DIR", "WHATSAPP_TEST_SERVER"
+const childDir, childServer, childPings = "WHATSAPP_TEST_DIR", "WHATSAPP_TEST_SERVER", "WHATSAPP_TEST_PINGS"
 
 // TestMain lets the test program be a second process, which runs a backend until its input ends.
 func TestMain(m *testing.M) {
 	if dir := os.Getenv(childDir); dir != "" {
+		if every, err := time.ParseDuration(os.Getenv(childPings)); err == nil {
+			// The library has only these, so they are set in a process of their own.
+			whatsmeow.KeepAliveIntervalMin, whatsmeow.KeepAliveIntervalMax, whatsmeow.KeepAliveResponseDeadline = every, 2*every, 4*every
+		}
 		if _, err := whatsapp.Open(context.Background(), watest.Options(dir, os.Getenv(childServer))); err != nil {
 			panic(err)
 		}
@@ -34,10 +40,10 @@ func TestMain(m *testing.M) {
 }
 
 // spawn runs a backend in another process, and returns the way to kill it.
-func spawn(t *testing.T, dir, server string) (kill func()) {
+func spawn(t *testing.T, dir, server string, env ...string) (kill func()) {
 	t.Helper()
 	child := exec.CommandContext(t.Context(), os.Args[0])
-	child.Env, child.Stderr = append(os.Environ(), childDir+"="+dir, childServer+"="+server), os.Stderr
+	child.Env, child.Stderr = slices.Concat(os.Environ(), env, []string{childDir + "=" + dir, childServer + "=" + server}), os.Stderr
 	_, err := child.StdinPipe()
 	check(t, err)
 	check(t, child.Start())
@@ -140,4 +146,21 @@ func TestAHistoryNoticeAcknowledgedButNotStoredIsRescued(t *testing.T) {
 	repair()
 	r.restart()
 	watest.Until(t, "it is imported", func() bool { return len(r.find("rescued")) == 1 })
+}
+
+func TestMemoryGoesBackOnceHistoryEnds(t *testing.T) {
+	read := func(name string) uint64 {
+		sample := []metrics.Sample{{Name: name}}
+		metrics.Read(sample)
+		return sample[0].Value.Uint64()
+	}
+	r := linked(t)
+	check(t, r.Close())
+	r.server.PostHistory(watest.Chunk(50))
+	r.server.PostHistory(watest.Chunk(100))
+	before := read("/gc/cycles/forced:gc-cycles")
+	r.Backend = r.server.Open(r.options)
+	watest.Until(t, "memory is collected and handed to the system", func() bool {
+		return read("/gc/cycles/forced:gc-cycles") >= before+2 && read("/memory/classes/heap/free:bytes") < 2<<20
+	})
 }

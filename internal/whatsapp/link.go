@@ -11,7 +11,6 @@ import (
 	"modernc.org/sqlite/vfs/xts"
 
 	"github.com/chatferry/chatferry/internal/chat"
-	"github.com/chatferry/chatferry/internal/whatsapp/mirror"
 )
 
 // LinkOptions choose how to link.
@@ -39,6 +38,7 @@ var ErrPhoneNotTold = chat.Errorf(chat.Unavailable,
 var errBusyLinking = chat.Errorf(chat.Validation, "another login or logout is under way; finish or cancel it first")
 
 // Link pairs this computer with a phone, calling report on the caller's goroutine.
+// Each number has its own message store, and reads come from that of the last one linked.
 // It returns once connected. History goes on arriving for as long as the Backend stays open.
 func (b *Backend) Link(ctx context.Context, options LinkOptions, report func(LinkEvent)) (err error) {
 	if options.Phone != "" {
@@ -91,8 +91,9 @@ func (b *Backend) makeRoom(ctx context.Context, force bool) error {
 }
 
 // acceptPairing runs when the phone has said yes, before anything of the new link is saved.
-func (c *connection) acceptPairing(types.JID, string, string) bool {
-	if !c.save((*mirror.Tx).Reset) {
+func (c *connection) acceptPairing(account types.JID, _, _ string) bool {
+	if err := c.mirror.Claim(c.ctx, account.User); err != nil {
+		offer[any](c.pairing, err)
 		return false
 	}
 	c.paired.Store(true)
@@ -152,6 +153,8 @@ func (c *connection) pairingResult(event any) error {
 	switch event := event.(type) {
 	case *events.PairSuccess:
 		return nil
+	case error:
+		return chat.Errorf(chat.Internal, "could not prepare the message store for this account: %w", event)
 	case *events.PairError:
 		c.paired.Store(false)
 		return explain("link", event.Error)
@@ -174,7 +177,9 @@ func (b *Backend) unlink(ctx context.Context) error {
 	before, _ := b.current()
 	c, failure := b.online(ctx)
 	if failure == nil {
-		failure = c.client.Logout(ctx)
+		if failure = c.client.Logout(ctx); errors.Is(failure, errRemovedLater) {
+			failure = nil
+		}
 	}
 	if failure != nil && ctx.Err() != nil {
 		return explain("log out", ctx.Err())

@@ -3,7 +3,10 @@ package whatsapp_test
 import (
 	"bytes"
 	"errors"
+	"image"
+	"image/png"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,6 +21,7 @@ import (
 	"github.com/chatferry/chatferry/internal/chat"
 	"github.com/chatferry/chatferry/internal/whatsapp"
 	"github.com/chatferry/chatferry/internal/whatsapp/watest"
+	"github.com/chatferry/chatferry/probe"
 	"github.com/chatferry/chatferry/transcode"
 )
 
@@ -88,7 +92,28 @@ func TestAChatOffersNothingThatOnlyABridgeWouldConvert(t *testing.T) {
 	r := linked(t)
 	limits := r.chat(r.alice.ID()).Limits
 	same(t, "ceiling", limits.MaxBytes, 500_000_000)
-	same(t, "pictures", limits.Rules[transcode.FormImage].MIMETypes, map[string]transcode.Support{"image/jpeg": transcode.Supported})
+	same(t, "pictures", limits.Rules[transcode.FormImage].MIMETypes, map[string]transcode.Support{
+		"image/jpeg": transcode.Supported, "image/png": transcode.Supported,
+	})
+}
+
+func TestACleanPNGArrivesByteForByte(t *testing.T) {
+	r := linked(t)
+	var picture bytes.Buffer
+	check(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 64, 48))))
+	size := int64(picture.Len())
+	path := filepath.Join(t.TempDir(), "screenshot.png")
+	check(t, os.WriteFile(path, picture.Bytes(), 0o600))
+	file, err := probe.Inspect(r.ctx, path)
+	check(t, err)
+	plan, err := transcode.NewPlan(file, transcode.Target{Limits: r.chat(r.alice.ID()).Limits})
+	check(t, err)
+	same(t, "plan", []any{plan.Action, plan.Form, plan.MIME}, []any{transcode.ActionNone, transcode.FormImage, "image/png"})
+	handle, err := r.Upload(r.ctx, chat.File{Form: plan.Form, MIME: plan.MIME, Size: size, Content: bytes.NewReader(picture.Bytes())})
+	check(t, err)
+	r.send(chat.Outgoing{ChatID: r.alice.ID(), Media: &chat.Media{Upload: handle, Form: plan.Form, MIME: plan.MIME}})
+	same(t, "type", r.lastSent().Message.GetImageMessage().GetMimetype(), "image/png")
+	same(t, "content", r.server.Content(r.lastSent().Message), picture.Bytes())
 }
 
 func TestABadUploadIsRefusedBeforeAnythingLeaves(t *testing.T) {
@@ -165,6 +190,29 @@ func TestADownloadThatCannotSucceedSaysWhyAndLeavesNothing(t *testing.T) {
 	_, err := r.download(r.hear("only text"))
 	fails(t, err, chat.NotFound)
 	r.leavesNoFiles()
+}
+
+func TestADownloadThatOneHostBreaksOffComesWholeFromTheNext(t *testing.T) {
+	r := linked(t)
+	id, video := r.receiveVideo(footage)
+	r.server.Cut(video)
+	content, err := r.download(id)
+	check(t, err)
+	same(t, "content", bytes.Equal(content, footage), true)
+}
+
+func TestADownloadStopsAtTheCapWhateverSizeTheSenderClaims(t *testing.T) {
+	r := linked(t, func(o *whatsapp.Options) { o.MaxDownloadBytes = int64(len(footage) / 2) })
+	for _, claimed := range []uint64{0, 10, math.MaxUint64} {
+		video := r.server.Attach(watest.File{Form: transcode.FormVideo, Content: footage})
+		video.VideoMessage.FileLength = &claimed
+		_, err := r.download(r.server.Deliver(watest.Incoming{From: r.alice, Message: video}))
+		fails(t, err, chat.TooLarge)
+	}
+	r.leavesNoFiles()
+	id, _ := r.receiveVideo([]byte("small"))
+	_, err := r.download(id)
+	check(t, err)
 }
 
 func TestTheHDCopyReplacesItsParent(t *testing.T) {

@@ -172,3 +172,21 @@ func TestGroupChangesAreMirrored(t *testing.T) {
 	r.server.ChangeGroup(group, "remove", nil, r.server.Self)
 	same(t, "read-only once removed", r.chat(group.ID()).ReadOnly, true)
 }
+
+func TestAnEncryptedEditAppliesOnlyUnderItsMessagesSecret(t *testing.T) {
+	r := linked(t)
+	secret := []byte("thirty-two bytes that seal edits")
+	for _, in := range []watest.Incoming{{From: r.alice}, {From: r.alice, Group: r.server.AddGroup("Club", r.alice)}} {
+		deliver := func(message *waE2E.Message) string {
+			in.Message = message
+			return r.server.Deliver(in)
+		}
+		id := deliver(&waE2E.Message{Conversation: new("typo"), MessageContextInfo: &waE2E.MessageContextInfo{MessageSecret: secret}})
+		deliver(watest.SealEdit(r.alice, id, secret, edit(id, "mended")))
+		deliver(watest.SealEdit(r.alice, id, []byte("another secret"), edit(id, "mended wrongly")))
+		deliver(watest.SealEdit(r.alice, "unknown", secret, edit("unknown", "mended nothing")))
+	}
+	same(t, "texts", r.find("mended"), []string{"mended", "mended"})
+	same(t, "messages", r.fact("Messages"), "2")
+	same(t, "logins", len(r.server.Logins()), 1)
+}

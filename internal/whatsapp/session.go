@@ -73,6 +73,7 @@ func openSession(ctx context.Context, options Options) (*session, error) {
 		s.device, err = container.GetFirstDevice(ctx)
 	}
 	if err == nil {
+		s.device.Container = lasting{container}
 		return s, nil
 	}
 	_ = s.close() // err says more
@@ -80,6 +81,28 @@ func openSession(ctx context.Context, options Options) (*session, error) {
 		return nil, errors.New("the saved session cannot be decrypted with this key; " + advice)
 	}
 	return nil, fmt.Errorf("the session in %s cannot be opened: %w", sessionPath(options.Dir), err)
+}
+
+// lasting keeps whatsmeow from deleting the device at a logout, which swaps its stores under
+// goroutines that still use them. The whole file is removed instead, once the connection has stopped.
+type lasting struct{ store.DeviceContainer }
+
+var errRemovedLater = errors.New("the session is removed after the connection stops")
+
+func (lasting) DeleteDevice(context.Context, *store.Device) error { return errRemovedLater }
+
+func (l lasting) PutDevice(ctx context.Context, device *store.Device) error {
+	err := l.DeviceContainer.PutDevice(ctx, device)
+	if device.Container != l { // the first save resets it
+		device.Container = l
+	}
+	return err
+}
+
+// shrink closes the idle connections, and with them their caches.
+func (s *session) shrink() {
+	s.db.SetMaxIdleConns(0)
+	s.db.SetMaxIdleConns(2) // the default
 }
 
 func (s *session) close() error {

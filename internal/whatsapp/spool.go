@@ -1,6 +1,9 @@
 package whatsapp
 
 import (
+	"context"
+	"io"
+	"net/http/httptrace"
 	"os"
 
 	"github.com/dustin/go-humanize"
@@ -8,21 +11,19 @@ import (
 	"github.com/chatferry/chatferry/internal/chat"
 )
 
-// maxDownloadBytes is a little over the largest file that WhatsApp lets anyone send.
-const maxDownloadBytes = 2200 << 20
-
 // spool is the temporary file through which whatsmeow moves media. Every byte passes through it,
 // which makes it the place to count progress and to stop an endless download.
 // It does not embed the file: io.Copy would go round it, and net/http would close it.
 type spool struct {
 	file     *os.File
 	offset   int64
+	limit    int64
 	progress func(read int64)
 }
 
-func (b *Backend) newSpool() (*spool, error) {
+func (b *Backend) newSpool(limit int64) (*spool, error) {
 	file, err := os.CreateTemp(b.spoolDir(), "")
-	return &spool{file: file, progress: func(int64) {}}, err
+	return &spool{file: file, limit: limit, progress: func(int64) {}}, err
 }
 
 func (s *spool) remove() {
@@ -38,10 +39,24 @@ func (s *spool) Read(p []byte) (int, error) {
 }
 
 func (s *spool) Write(p []byte) (int, error) {
-	if s.offset += int64(len(p)); s.offset > maxDownloadBytes {
-		return 0, chat.Errorf(chat.TooLarge, "the attachment is over %s", humanize.Bytes(maxDownloadBytes))
+	if s.offset += int64(len(p)); s.offset > s.limit {
+		return 0, tooLarge(s.limit)
 	}
 	return s.file.Write(p)
+}
+
+func tooLarge(limit int64) error {
+	return chat.Errorf(chat.TooLarge, "the attachment is over %s; open it on the phone", humanize.Bytes(uint64(limit)))
+}
+
+// startingOver rewinds the spool for each request made with the context. After a broken transfer
+// whatsmeow turns to the next host, and would write that answer behind the first.
+func (s *spool) startingOver(ctx context.Context) context.Context {
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GetConn: func(string) {
+		if s.offset <= s.limit { // no other host has a smaller copy
+			_, _ = s.Seek(0, io.SeekStart) // the checksum catches a failure
+		}
+	}})
 }
 
 func (s *spool) Seek(offset int64, whence int) (_ int64, err error) {

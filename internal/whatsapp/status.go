@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/chatferry/chatferry/internal/chat"
@@ -117,6 +118,9 @@ func (b *Backend) Status(ctx context.Context) (chat.Status, error) {
 		note("Session", sessionPath(b.options.Dir))
 	}
 	note("Message store", mirror.Path(b.options.Dir))
+	if shelved := b.mirror.Shelved(); len(shelved) > 0 {
+		note("Earlier accounts", strings.Join(shelved, ", "))
+	}
 	note("Chats", strconv.Itoa(totals.Chats))
 	note("Messages", strconv.Itoa(totals.Messages))
 	if percent := b.HistoryPercent(ctx); now.connection != chat.Disconnected {

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"io"
+	"math"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -49,7 +50,7 @@ func (b *Backend) Upload(ctx context.Context, file chat.File) (chat.Upload, erro
 	if err != nil {
 		return "", err
 	}
-	encrypted, err := b.newSpool()
+	encrypted, err := b.newSpool(math.MaxInt64)
 	if err != nil {
 		return "", err
 	}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/chatferry/chatferry/internal/chat"
-	"github.com/chatferry/chatferry/internal/sqlite"
 )
 
 // Chat is a chat, or a person with whom there is none yet. In a group its Participants are empty.
@@ -70,7 +69,7 @@ func chatsQuery(where filter) string {
 }
 
 func (m *Mirror) chats(ctx context.Context, where filter, limit int) ([]Chat, error) {
-	return sqlite.Collect(ctx, m.db, scanChat, chatsQuery(where), slices.Concat([]any{m.now().Unix()}, where.args, []any{limit})...)
+	return fetch(ctx, m, scanChat, chatsQuery(where), slices.Concat([]any{m.now().Unix()}, where.args, []any{limit})...)
 }
 
 func scanChat(rows *sql.Rows) (c Chat, err error) {
@@ -164,16 +163,12 @@ func (m *Mirror) Members(ctx context.Context, group Chat) ([]chat.Person, error)
 
 // Self returns the user, or nobody if no account was ever linked.
 func (m *Mirror) Self(ctx context.Context) (chat.Person, error) {
-	found, err := m.people(ctx, "0 FROM parties p WHERE is_self")
-	if len(found) == 0 {
-		return chat.Person{}, err
-	}
-	return found[0], err
+	return first(m.people(ctx, "0 FROM parties p WHERE is_self"))
 }
 
 // people takes a query from its last column on, which says who is an admin.
 func (m *Mirror) people(ctx context.Context, rest string, args ...any) ([]chat.Person, error) {
-	return sqlite.Collect(ctx, m.db, func(rows *sql.Rows) (chat.Person, error) {
+	return fetch(ctx, m, func(rows *sql.Rows) (chat.Person, error) {
 		var who personRow
 		var admin bool
 		err := rows.Scan(append(who.columns(), &admin)...)

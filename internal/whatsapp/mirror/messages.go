@@ -67,7 +67,7 @@ func (l listing) query(limit int) string {
 
 func (m *Mirror) read(ctx context.Context, l listing, limit int) ([]Stored, error) {
 	l.where.add("(m.expires IS NULL OR m.expires > ?)", m.now().Unix())
-	return sqlite.Collect(ctx, m.db, scanMessage, l.query(limit), l.where.args...)
+	return fetch(ctx, m, scanMessage, l.query(limit), l.where.args...)
 }
 
 func scanMessage(rows *sql.Rows) (s Stored, err error) {
@@ -140,7 +140,7 @@ func (m *Mirror) searchPlan(ctx context.Context, query chat.SearchQuery) (plan l
 		match = append(match, "tags:"+mediaTag)
 	}
 	if len(query.ChatIDs) > 0 {
-		keys, err := sqlite.Collect(ctx, m.db, sqlite.Column[int64],
+		keys, err := fetch(ctx, m, sqlite.Column[int64],
 			"SELECT p.key FROM json_each(?) j CROSS JOIN parties p ON p.id = j.value OR p.pn = j.value OR p.lid = j.value", asJSON(query.ChatIDs))
 		switch {
 		case len(keys) == 0:

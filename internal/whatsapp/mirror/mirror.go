@@ -9,7 +9,6 @@ import (
 	"context"
 	"database/sql"
 	_ "embed" // the schema
-	"errors"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -23,9 +22,13 @@ var schema string
 
 // Mirror is safe for concurrent use. Reads never wait for writes.
 type Mirror struct {
-	db      *sql.DB
-	now     func() time.Time
+	dir string
+	now func() time.Time
+	// Either lock keeps db from being replaced. Whoever takes both takes writing first.
 	writing sync.Mutex
+	reading sync.RWMutex
+	db      *sql.DB
+	closed  bool
 	// erased is set while the write-ahead log may still hold the content of a removed message.
 	erased atomic.Bool
 }
@@ -35,21 +38,32 @@ func Path(dir string) string { return filepath.Join(dir, "messages.db") }
 
 // Open opens or creates the mirror in dir. The clock decides which messages have disappeared.
 func Open(ctx context.Context, dir string, now func() time.Time) (*Mirror, error) {
-	db, err := sqlite.Open(ctx, Path(dir), []string{schema},
+	m := &Mirror{dir: dir, now: now}
+	if err := m.open(ctx); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+func (m *Mirror) open(ctx context.Context) error {
+	db, err := sqlite.Open(ctx, Path(m.dir), []string{schema},
 		"synchronous(FULL)", // WhatsApp forgets a message once it is acknowledged
 		"secure_delete(ON)", "temp_store(MEMORY)", "journal_size_limit(4194304)")
 	if err != nil {
-		return nil, err
+		return err
 	}
 	db.SetMaxOpenConns(6)
 	db.SetMaxIdleConns(idleConnections)
-	return &Mirror{db: db, now: now}, nil
+	m.db = db
+	return nil
 }
 
 const idleConnections = 2
 
 // Shrink gives back the memory that a large import leaves with idle connections.
 func (m *Mirror) Shrink() {
+	m.reading.RLock()
+	defer m.reading.RUnlock()
 	m.db.SetMaxIdleConns(0)
 	m.db.SetMaxIdleConns(idleConnections)
 }
@@ -58,6 +72,7 @@ func (m *Mirror) Shrink() {
 func (m *Mirror) Close() error {
 	m.writing.Lock()
 	defer m.writing.Unlock()
+	m.closed = true
 	return m.db.Close()
 }
 
@@ -80,7 +95,7 @@ func (m *Mirror) Sweep(ctx context.Context) error {
 
 // Note returns what [Tx.SetNote] saved under a name, or nothing.
 func (m *Mirror) Note(ctx context.Context, name string) (string, error) {
-	return optional[string](m.db.QueryRowContext(ctx, "SELECT value FROM notes WHERE name = ?", name))
+	return first(fetch(ctx, m, sqlite.Column[string], "SELECT value FROM notes WHERE name = ?", name))
 }
 
 // SetNote saves a small fact about the link.
@@ -90,7 +105,7 @@ func (tx *Tx) SetNote(name, value string) {
 
 // Upload returns what [Tx.SaveUpload] saved, or nil once that has expired.
 func (m *Mirror) Upload(ctx context.Context, id string) ([]byte, error) {
-	return optional[[]byte](m.db.QueryRowContext(ctx, "SELECT media FROM uploads WHERE id = ? AND expires > ?", id, m.now().Unix()))
+	return first(fetch(ctx, m, sqlite.Column[[]byte], "SELECT media FROM uploads WHERE id = ? AND expires > ?", id, m.now().Unix()))
 }
 
 // SaveUpload keeps the address and keys of uploaded content, so that they stay out of its handle.
@@ -116,7 +131,7 @@ func (tx *Tx) FinishChunk(id string) {
 
 // Chunks lists the queued chunks in order of arrival.
 func (m *Mirror) Chunks(ctx context.Context) ([]Chunk, error) {
-	return sqlite.Collect(ctx, m.db, func(rows *sql.Rows) (chunk Chunk, err error) {
+	return fetch(ctx, m, func(rows *sql.Rows) (chunk Chunk, err error) {
 		err = rows.Scan(&chunk.ID, &chunk.Notice)
 		return chunk, err
 	}, "SELECT id, notice FROM history_queue ORDER BY rowid")
@@ -126,15 +141,24 @@ func (m *Mirror) Chunks(ctx context.Context) ([]Chunk, error) {
 type Totals struct{ Chats, Messages int }
 
 // Totals reads counters, so its cost does not grow with the number of messages.
-func (m *Mirror) Totals(ctx context.Context) (totals Totals, err error) {
-	err = m.db.QueryRowContext(ctx, "SELECT (SELECT count(*) FROM parties WHERE listed), messages FROM totals").
-		Scan(&totals.Chats, &totals.Messages)
-	return totals, err
+func (m *Mirror) Totals(ctx context.Context) (Totals, error) {
+	return first(fetch(ctx, m, func(rows *sql.Rows) (totals Totals, err error) {
+		err = rows.Scan(&totals.Chats, &totals.Messages)
+		return totals, err
+	}, "SELECT (SELECT count(*) FROM parties WHERE listed), messages FROM totals"))
 }
 
-func optional[T any](row *sql.Row) (value T, err error) {
-	if err = row.Scan(&value); errors.Is(err, sql.ErrNoRows) {
-		err = nil
+// fetch is the one way to read outside a transaction.
+func fetch[T any](ctx context.Context, m *Mirror, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {
+	m.reading.RLock()
+	defer m.reading.RUnlock()
+	return sqlite.Collect(ctx, m.db, scan, query, args...)
+}
+
+// first gives the zero value when nothing was found.
+func first[T any](found []T, err error) (value T, _ error) {
+	if len(found) > 0 {
+		value = found[0]
 	}
 	return value, err
 }

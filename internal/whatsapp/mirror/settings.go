@@ -39,14 +39,6 @@ func (tx *Tx) Restore(jid string, was Snapshot) {
 		firstSeq(was.At)+1, was.Unread, was.MarkedUnread, was.Archived, max(was.MutedUntil.Unix(), 0), was.Name, fold(was.Name))
 }
 
-// Reset forgets the state that belongs to one link, so that the next link's history sets it afresh.
-// Chats and messages stay.
-func (tx *Tx) Reset() {
-	tx.exec("UPDATE parties SET unread = 0, read_through = 0, marked_unread = NULL, archived = NULL, muted_until = NULL")
-	tx.exec("DELETE FROM notes")
-	tx.exec("DELETE FROM uploads")
-}
-
 // SetArchived moves a chat to the archive or back.
 func (tx *Tx) SetArchived(jid string, archived bool) { tx.set(jid, "archived = ?2", archived) }
 

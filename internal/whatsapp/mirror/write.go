@@ -97,8 +97,8 @@ func (tx *Tx) AddHistory(m Message) bool {
 		return false
 	}
 	// Nearly always the first place is free, and trying it costs less than looking.
-	first := firstSeq(m.Time) + middle - 1
-	changed := tx.put(m, first) || tx.put(m, tx.seqBefore(m.Time)) || tx.replace(m)
+	likely := firstSeq(m.Time) + middle - 1
+	changed := tx.put(m, likely) || tx.put(m, tx.seqBefore(m.Time)) || tx.replace(m)
 	if changed {
 		tx.applyEarly(m.ID)
 	}

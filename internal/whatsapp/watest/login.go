@@ -51,6 +51,9 @@ func (s *Server) Release() store.WAVersionContainer {
 // Drop cuts the client's connection, as a failing network does.
 func (s *Server) Drop() { s.do(s.drop) }
 
+// Freeze leaves the client's connection open and carries nothing more on it, as a router that forgot it does.
+func (s *Server) Freeze() { s.do(func() { s.socket.frozen, s.active = true, false }) }
+
 func (s *Server) drop() {
 	if s.socket != nil {
 		go s.socket.close() // it waits for the reader, which may be the caller
@@ -104,7 +107,7 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 		stanza, err = client.read()
 		s.do(func() {
 			switch {
-			case s.socket != client:
+			case s.socket != client, client.frozen && err == nil:
 			case err != nil:
 				s.drop()
 			default:
@@ -201,7 +204,7 @@ func (s *Server) result(query, request *node) (content node, code int) {
 	case "media_conn":
 		return node{
 			Tag: "media_conn", Attrs: attrs{"auth": mediaToken, "ttl": 3600, "auth_ttl": 3600, "max_buckets": 1},
-			Content: []node{{Tag: "host", Attrs: attrs{"hostname": mediaHost}}},
+			Content: []node{{Tag: "host", Attrs: attrs{"hostname": mediaHost}}, {Tag: "host", Attrs: attrs{"hostname": spareHost}}},
 		}, 0
 	case "sync":
 		return s.syncSettings(request), 0

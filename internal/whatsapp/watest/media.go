@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
@@ -27,6 +28,7 @@ import (
 
 const (
 	mediaHost  = "media.watest.invalid"
+	spareHost  = "spare.watest.invalid"
 	mediaToken = "media-token"
 	// mediaQuery stands for the signature without which WhatsApp refuses a path.
 	mediaQuery = "?oh=signed"
@@ -36,8 +38,8 @@ const (
 type blob struct {
 	data []byte
 	// key is known for content that a phone uploaded.
-	key                    []byte
-	expired, lost, stalled bool
+	key                         []byte
+	expired, lost, stalled, cut bool
 }
 
 func (s *Server) host(content *blob) (directPath string) {
@@ -88,6 +90,9 @@ func (s *Server) serveDownload(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusForbidden)
 	case content.expired:
 		w.WriteHeader(http.StatusGone)
+	case content.cut && r.Host == mediaHost:
+		w.Header().Set("Content-Length", strconv.Itoa(len(content.data)))
+		_, _ = w.Write(content.data[:len(content.data)/2])
 	case content.stalled:
 		_, _ = w.Write(content.data[:1])
 		_ = http.NewResponseController(w).Flush()
@@ -213,6 +218,11 @@ func (s *Server) Corrupt(message *waE2E.Message) {
 // Stall makes the download of an attachment stop after its first byte.
 func (s *Server) Stall(message *waE2E.Message) {
 	s.spoil(message, func(content *blob) { content.stalled = true })
+}
+
+// Cut makes the first media host break off halfway through an attachment.
+func (s *Server) Cut(message *waE2E.Message) {
+	s.spoil(message, func(content *blob) { content.cut = true })
 }
 
 // reupload is the phone's answer to a request for expired content. The request is sealed with the content's key.

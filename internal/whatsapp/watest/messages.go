@@ -2,13 +2,18 @@ package watest
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"slices"
 	"time"
 
+	"go.mau.fi/whatsmeow"
+	"go.mau.fi/whatsmeow/proto/waCommon"
 	"go.mau.fi/whatsmeow/proto/waE2E"
 	"go.mau.fi/whatsmeow/types"
 	"go.mau.fi/whatsmeow/types/events"
+	"go.mau.fi/whatsmeow/util/gcmutil"
+	"go.mau.fi/whatsmeow/util/hkdfutil"
 )
 
 // Incoming is a message for the client.
@@ -73,6 +78,18 @@ func (s *Server) stanza(in Incoming) node {
 	}
 	head["from"] = in.From.LID
 	return node{Tag: "message", Attrs: head, Content: []node{in.From.encrypt(s.device, message)}}
+}
+
+// SealEdit encrypts an edit of author's message, as newer phones do, under the secret that the message carried.
+func SealEdit(author *Person, messageID string, secret []byte, edit *waE2E.Message) *waE2E.Message {
+	purpose := messageID + author.LID.String() + author.LID.String() + string(whatsmeow.EncSecretMessageEdit)
+	iv := []byte(rand.Text())[:12]
+	return &waE2E.Message{SecretEncryptedMessage: &waE2E.SecretEncryptedMessage{
+		SecretEncType:    waE2E.SecretEncryptedMessage_MESSAGE_EDIT.Enum(),
+		TargetMessageKey: &waCommon.MessageKey{FromMe: new(true), ID: &messageID},
+		EncIV:            iv,
+		EncPayload:       sure(gcmutil.Encrypt(hkdfutil.SHA256(secret, nil, []byte(purpose), 32), iv, marshal(edit), nil)),
+	}}
 }
 
 // fromPhone posts one of the messages by which the phone looks after its linked devices.

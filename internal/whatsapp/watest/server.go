@@ -71,8 +71,14 @@ type Server struct {
 // New starts a server that stops with the test.
 func New(tb testing.TB) *Server {
 	tb.Helper()
+	return NewAccount(tb, selfPhone)
+}
+
+// NewAccount is like New for the account with this phone number, in digits.
+func NewAccount(tb testing.TB, phone string) *Server {
+	tb.Helper()
 	s := &Server{t: tb, media: map[string]*blob{}, latest: store.GetWAVersion()}
-	s.Self = s.AddPerson("Me", selfPhone)
+	s.Self = s.AddPerson("Me", phone)
 	s.settings = newSettings(s.Self.keys)
 	s.Change(appstate.BuildSettingPushName(s.Self.Name))
 	routes := http.NewServeMux()

@@ -53,6 +53,7 @@ type socket struct {
 	websocket *websocket.Conn
 	stream    net.Conn
 	in, out   sealer
+	frozen    bool
 }
 
 // sealer is one direction's key and counter.
