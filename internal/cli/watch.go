@@ -1,5 +1,11 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
 
-func (p *program) watchCommand() *cobra.Command { return &cobra.Command{Use: "watch"} }
+	"github.com/chatferry/chatferry/internal/watchcli"
+)
+
+func (p *program) watchCommand() *cobra.Command {
+	return watchcli.Subcommand(p.Console, "chatferry watch", p.settings)
+}
