@@ -4,6 +4,7 @@ package watchcli
 import (
 	"context"
 	"errors"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -76,7 +77,10 @@ func (o options) open(load func() (app.Settings, error)) (*app.App, error) {
 		if settings.Backend != chat.Beeper {
 			return nil, console.Usagef("--token-file holds a Beeper token, so it needs --backend beeper")
 		}
-		if settings.Env.TokenFile, err = userpath.Existing(o.tokenFile); err != nil {
+		if settings.Env.TokenFile, err = userpath.Existing(o.tokenFile); err == nil {
+			_, err = os.Stat(settings.Env.TokenFile)
+		}
+		if err != nil {
 			return nil, console.Usagef("--token-file: %w", err)
 		}
 		settings.Env.BeeperToken = ""
