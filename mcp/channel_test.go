@@ -65,10 +65,10 @@ func (c *transcript) handshake(version string) {
 	c.send(`{"jsonrpc":"2.0","method":"notifications/initialized"}`)
 }
 
-func (c *transcript) call(tool, arguments string, parts ...string) string {
+func (c *transcript) call(tool, arguments string, parts ...string) {
 	c.t.Helper()
 	c.send(`{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"` + tool + `","arguments":` + arguments + `}}`)
-	return c.read(parts...)
+	c.read(parts...)
 }
 
 func (c *transcript) event() (content string, meta map[string]string) {

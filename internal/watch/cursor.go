@@ -42,11 +42,11 @@ func (w *Watcher) Cursor() string {
 
 // checksum covers the chats too: in others, the same position would pass old messages off as new.
 func (w *Watcher) checksum(body []byte) []byte {
-	scope := w.guard.Traits().Name
+	scope := []byte(w.guard.Traits().Name)
 	for _, chosen := range w.chosen {
-		scope += "\x00" + chosen.ID
+		scope = append(append(scope, 0), chosen.ID...)
 	}
-	return binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(append([]byte(scope), body...)))
+	return binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(append(scope, body...)))
 }
 
 var errBadCursor = chat.Errorf(chat.Validation,

@@ -26,7 +26,7 @@ func (r *run) follow(ctx context.Context) error {
 		return r.pollWithout(ctx, err)
 	}
 	events, end := pump(ctx, subscription)
-	defer end()
+	defer func() { _ = end() }()
 	if err := r.sweep(ctx, r.deliver); err != nil {
 		return err
 	}

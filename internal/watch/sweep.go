@@ -88,7 +88,7 @@ func (w *Watcher) sweep(ctx context.Context, to sink) error {
 		}
 	}
 	if failure == nil {
-		w.settled = earlier(newest, began.Add(grace)) // messages dated in the future settle nothing
+		w.settled = earlier(newest, began.Truncate(time.Millisecond)) // messages dated in the future settle nothing
 	}
 	if err := cmp.Or(w.replay(ctx, backlogs, to), failure); err != nil {
 		return err

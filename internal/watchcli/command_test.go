@@ -105,8 +105,8 @@ func (p *process) exits(code int, phrase string) {
 
 func TestOncePrintsOneSafeLineWithAReadToken(t *testing.T) {
 	w := apptest.New(t)
-	t.Setenv("BEEPER_ACCESS_TOKEN", w.Beeper.ReadToken)
-	p := startLive(t, w, "--once", "--chat", "alice", "--chat", w.Beeper.Chat(beepertest.FamilyGroup).LocalID, "--from", "ALI")
+	t.Setenv("BEEPER_ACCESS_TOKEN", "overridden")
+	p := startLive(t, w, "--token-file", w.Write("token.txt", []byte(w.Beeper.ReadToken+"\r\n")), "--once", "--chat", "alice", "--chat", w.Beeper.Chat(beepertest.FamilyGroup).LocalID, "--from", "ALI")
 	w.Beeper.AddMessage(beepertest.FamilyGroup, beepertest.Message{Text: "another sender", Sender: beepertest.Bob})
 	sent := w.Beeper.AddMessage(alice, beepertest.Message{
 		Text:        "<p>a &lt; b<br>\u009b31m\x1b</p>",
