@@ -73,7 +73,7 @@ func (w wireMessage) message() chat.Message {
 	message := chat.Message{
 		ID: w.ID, ChatID: w.ChatID, Time: w.Timestamp.Time, ReplyTo: w.LinkedMessageID,
 		Sender: chat.Person{ID: w.SenderID, Name: w.SenderName, IsSelf: w.IsSender},
-		Edited: !w.EditedTimestamp.IsZero(), Deleted: w.IsDeleted,
+		Edited: !w.EditedTimestamp.IsZero(), Deleted: w.IsDeleted, Provisional: w.IsSender && w.isPending(),
 	}
 	if w.IsDeleted {
 		return message

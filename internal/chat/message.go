@@ -18,6 +18,9 @@ type Message struct {
 	Attachments []Attachment
 	Edited      bool
 	Deleted     bool
+	// Provisional is true of a message that will come again in its final form: a send under its pending ID,
+	// or one that could not be decrypted yet.
+	Provisional bool
 }
 
 // Attachment is a file in a message. Its name, type and size are the sender's claims.

@@ -14,8 +14,6 @@ const (
 	overlap = 30
 	// heldMessages is how many a sweep keeps while it reads backwards. Pages beyond that are fetched twice.
 	heldMessages = 2000
-	// undecrypted is what WhatsApp's history shows until a message comes again, readable, under the same ID.
-	undecrypted = "[waiting for this message]"
 )
 
 // backlog is one chat's new messages. History comes newest first, so both lists are used from their ends.
@@ -71,7 +69,7 @@ func (w *Watcher) history(ctx context.Context, chatID, cursor string) (page chat
 		return chat.Page[chat.Message]{}, nil
 	}
 	page.Items = slices.DeleteFunc(page.Items, func(message chat.Message) bool {
-		return message.Time.IsZero() || message.Text == undecrypted && w.guard.Traits().Name == chat.WhatsApp
+		return message.Time.IsZero() || message.Provisional && !message.Sender.IsSelf
 	})
 	for i := range page.Items {
 		page.Items[i].ChatID = chatID

@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/chatferry/chatferry/internal/chat"
@@ -48,10 +47,8 @@ func (w *Watcher) floorOf(chatID string) time.Time {
 	return w.ledger.floor
 }
 
-// isNew leaves out a send under its pending ID, which will come again under its final one.
 func (w *Watcher) isNew(message chat.Message) bool {
-	pending := message.Sender.IsSelf && strings.HasPrefix(message.ID, "~")
-	return !pending && !message.Time.Before(w.floorOf(message.ChatID)) && !w.ledger.has(message)
+	return !message.Provisional && !message.Time.Before(w.floorOf(message.ChatID)) && !w.ledger.has(message)
 }
 
 func (w *Watcher) hand(ctx context.Context, message chat.Message, to sink) error {

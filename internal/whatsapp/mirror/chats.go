@@ -65,7 +65,7 @@ func chatsQuery(where filter) string {
 	return `SELECT key, activity, iif(address = '', id, address), is_group, unread,
 		marked_unread IS TRUE, archived IS TRUE, coalesce(muted_until, 0) > ?, has_left, timer, timer_set,
 		admins_only AND NOT EXISTS (SELECT 1 FROM parties me CROSS JOIN members ON chat = p.key AND person = me.key WHERE me.is_self AND admin),
-		` + personColumns + ` FROM parties p WHERE ` + where.String() + ` ORDER BY activity DESC, key DESC LIMIT ?`
+		` + personColumns + ` FROM parties p WHERE ` + where.String() + ` ORDER BY activity DESC, key DESC LIMIT +?` // a bare ? has SQLite compile the query again for each value
 }
 
 func (m *Mirror) chats(ctx context.Context, where filter, limit int) ([]Chat, error) {

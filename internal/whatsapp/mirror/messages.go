@@ -59,15 +59,15 @@ type listing struct {
 	where filter
 }
 
-func (l listing) query(limit int) string {
+func (l listing) query() string {
 	return `SELECT m.seq, m.id, c.id, m.address, m.own, m.state, m.text, m.reply_to, m.media, m.edited > 0, ` + personColumns + `
 		FROM ` + l.from + ` CROSS JOIN parties c ON c.key = m.chat CROSS JOIN parties p ON p.key = ` + senderKey + `
-		WHERE ` + l.where.String() + ` ORDER BY ` + l.seq + ` DESC LIMIT ` + strconv.Itoa(limit)
+		WHERE ` + l.where.String() + ` ORDER BY ` + l.seq + ` DESC LIMIT +?`
 }
 
 func (m *Mirror) read(ctx context.Context, l listing, limit int) ([]Stored, error) {
 	l.where.add("(m.expires IS NULL OR m.expires > ?)", m.now().Unix())
-	return fetch(ctx, m, scanMessage, l.query(limit), l.where.args...)
+	return fetch(ctx, m, scanMessage, l.query(), append(l.where.args, limit)...)
 }
 
 func scanMessage(rows *sql.Rows) (s Stored, err error) {
@@ -76,7 +76,7 @@ func scanMessage(rows *sql.Rows) (s Stored, err error) {
 	err = rows.Scan(append([]any{&s.seq, &s.ID, &s.ChatID, &s.Address, &own, &s.State, &s.Text, &s.ReplyTo, &s.Media, &s.Edited},
 		sender.columns()...)...)
 	s.Time, s.Sender, s.Deleted = timeOf(s.seq), sender.person(), s.State == Revoked || s.State == Hidden
-	s.Sender.IsSelf = own
+	s.Sender.IsSelf, s.Provisional = own, s.State == Waiting
 	return s, err
 }
 

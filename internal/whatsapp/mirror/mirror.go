@@ -28,6 +28,7 @@ type Mirror struct {
 	writing sync.Mutex
 	reading sync.RWMutex
 	db      *sql.DB
+	reads   *prepared
 	closed  bool
 	// erased is set while the write-ahead log may still hold the content of a removed message.
 	erased atomic.Bool
@@ -54,7 +55,7 @@ func (m *Mirror) open(ctx context.Context) error {
 	}
 	db.SetMaxOpenConns(6)
 	db.SetMaxIdleConns(idleConnections)
-	m.db = db
+	m.db, m.reads = db, &prepared{db: db}
 	return nil
 }
 
@@ -152,7 +153,7 @@ func (m *Mirror) Totals(ctx context.Context) (Totals, error) {
 func fetch[T any](ctx context.Context, m *Mirror, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {
 	m.reading.RLock()
 	defer m.reading.RUnlock()
-	return sqlite.Collect(ctx, m.db, scan, query, args...)
+	return sqlite.Collect(ctx, m.reads, scan, query, args...)
 }
 
 // first gives the zero value when nothing was found.

@@ -189,8 +189,8 @@ func TestUnreadChatsAndOwnMessagesAreFoundWithoutAScan(t *testing.T) {
 		want  string
 	}{
 		{chatsQuery(unread), []any{0, 1}, "INDEX unread_chats"},
-		{own.query(1), own.where.args, "VIRTUAL TABLE INDEX"},
-		{history.query(1), history.where.args, "INDEX history"},
+		{own.query(), append(own.where.args, 1), "VIRTUAL TABLE INDEX"},
+		{history.query(), append(history.where.args, 1), "INDEX history"},
 	} {
 		steps, err := sqlite.Collect(t.Context(), m.db, func(rows *sql.Rows) (step string, err error) {
 			err = rows.Scan(new(int), new(int), new(int), &step)
