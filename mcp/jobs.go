@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -42,6 +43,7 @@ type jobResult struct {
 	Counts     map[outbox.Status]int `json:"counts,omitempty"`
 	Items      []outbox.ItemReport   `json:"items,omitempty"`
 	NextOffset int                   `json:"nextOffset,omitempty"`
+	Withheld   int                   `json:"withheld,omitempty"`
 }
 
 // resultOf pages a job's items. Where they do not all fit, those that went wrong come first.
@@ -51,8 +53,8 @@ func resultOf(job *outbox.Job, offset int) jobResult {
 	}
 	summary := job.Summary()
 	result := jobResult{
-		ItemReport: outbox.ItemReport{Status: summary.Status, JobID: summary.JobID, Duplicate: summary.Duplicate},
-		Kind:       summary.Kind, Total: &summary.Total, Counts: summary.Counts,
+		ItemReport: outbox.ItemReport{Status: summary.Status, JobID: cmp.Or(job.Repeats(), job.ID), Duplicate: summary.Duplicate},
+		Kind:       summary.Kind, Total: &summary.Total, Counts: summary.Counts, Withheld: summary.Withheld,
 	}
 	items := job.Items
 	if job.State != outbox.Planned && len(pageOf(job, items)) < len(items) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"syscall"
 	"time"
 
 	"github.com/chatferry/chatferry/probe"
@@ -61,7 +62,7 @@ func CodeOf(err error) Code {
 		return BadMedia
 	case errors.Is(err, probe.ErrNotAFile), errors.Is(err, fs.ErrExist), errors.Is(err, fs.ErrInvalid):
 		return Validation
-	case errors.Is(err, fs.ErrNotExist):
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
 		return NotFound
 	case errors.Is(err, fs.ErrPermission):
 		return Forbidden

@@ -114,7 +114,7 @@ func describeItem(source outbox.Source, report outbox.ItemReport, title string) 
 	add("copy", report.FixedPath)
 	add("says", plain.Line(report.Transcription, plain.MaxText))
 	if report.Duplicate && report.Path == "" {
-		add("note", "job "+report.JobID+" had this same send, so it was not made twice; --resend repeats it")
+		add("note", "this is the send of job "+report.JobID+", not a second one; --resend makes another")
 	}
 	add("note", report.Warning)
 	add("error", report.Error)

@@ -57,6 +57,7 @@ func (p *program) forwardCommand() *cobra.Command {
 	flags.StringSliceVar(&request.From.MessageIDs, "message", nil, "only the message with this `ID`; repeatable")
 	periodFlags(cmd, &request.From)
 	sendFlags(cmd, &request, &dryRun)
+	cmd.Args = console.WordsOnlyAfter(flags, "to")
 	_, _ = cmd.MarkFlagRequired("from"), cmd.MarkFlagRequired("to")
 	return cmd
 }

@@ -53,6 +53,7 @@ func TestWrongUsageExitsWithTwo(t *testing.T) {
 	apptest.New(t)
 	for _, args := range [][]string{
 		{"snd"}, {"send", "Alice"}, {"send", "Alice", "a", "--convert", "maybe"}, {"forward", "--to", "Bob"}, {"download", "Family"}, {"--toolsets", "nope"},
+		{"forward", "--from", "Family", "--to", "Alice", "--sender", "Aunt", "Carol"},
 	} {
 		run(t, args...).expect(2, "--help")
 	}

@@ -47,14 +47,6 @@ func Defaults() Config {
 // AllowList is nil when the config has no list, which is not the same as an empty one.
 type AllowList []Entry
 
-// UnmarshalJSON refuses null, which would read as "no list" and so allow every chat.
-func (l *AllowList) UnmarshalJSON(data []byte) error {
-	if string(data) == "null" {
-		return errors.New(`"allowed" must be a list`)
-	}
-	return decodeStrictly(data, (*[]Entry)(l))
-}
-
 // Everyone is the ID of the entry that gives the rights of unlisted chats.
 const Everyone = "*"
 
@@ -73,6 +65,9 @@ type Entry struct {
 // UnmarshalJSON applies the default rights.
 func (e *Entry) UnmarshalJSON(data []byte) error {
 	type fields Entry
+	if data[0] != '{' {
+		return fmt.Errorf(`an entry in "allowed" is written like {"id": %s}`, data)
+	}
 	*e = Entry{CanSend: true, CanRead: true}
 	if err := decodeStrictly(data, (*fields)(e)); err != nil {
 		return err
@@ -118,7 +113,7 @@ func parseTree(data []byte) (hujson.Value, error) {
 
 func decode(tree hujson.Value) (Config, error) {
 	tree = tree.Clone()
-	if err := refuseRepeatedKeys(tree); err != nil {
+	if err := refuseDoubtful(tree); err != nil {
 		return Config{}, err
 	}
 	tree.Standardize()
@@ -136,8 +131,8 @@ func decode(tree hujson.Value) (Config, error) {
 	return config, config.check()
 }
 
-// refuseRepeatedKeys stops a second "canSend" from silently undoing the first.
-func refuseRepeatedKeys(tree hujson.Value) error {
+// refuseDoubtful stops what decoding would let pass as more rights than were meant: a repeated key, and null.
+func refuseDoubtful(tree hujson.Value) error {
 	for value := range tree.All() {
 		object, ok := value.Value.(*hujson.Object)
 		if !ok {
@@ -148,6 +143,9 @@ func refuseRepeatedKeys(tree hujson.Value) error {
 			key := member.Name.Value.(hujson.Literal).String()
 			if seen[strings.ToLower(key)] {
 				return fmt.Errorf("the key %q appears twice", key)
+			}
+			if member.Value.Value.Kind() == 'n' {
+				return fmt.Errorf("the key %q is null; give it a value, or leave it out", key)
 			}
 			seen[strings.ToLower(key)] = true
 		}

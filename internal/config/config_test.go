@@ -52,11 +52,13 @@ func TestFilesAsEditorsSaveThemReadAlike(t *testing.T) {
 
 func TestAMistakeIsNamedAndOpensNothing(t *testing.T) {
 	for content, want := range map[string]string{
-		`{"allowlist": []}`: `"allowlist"`,
+		`{"allowlist": []}`:                                             `"allowlist"`,
 		`{"allowed": [{"id": "a", "canSned": false}]}`:                  `"canSned"`,
 		`{"allowed": [{"id": "a", "canSend": false, "canSend": true}]}`: "twice",
 		`{"allowed": [{"name": "a"}]}`:                                  `no "id"`,
-		`{"allowed": null}`:                                             "must be a list",
+		`{"allowed": null}`:                                             "is null",
+		`{"allowed": [{"id": "a", "canSend": null}]}`:                   "is null",
+		`{"allowed": ["74"]}`:                                           `{"id": "74"}`,
 		`{"allowed": [`:                                                 "line",
 		`{"backend": "signal"}`:                                         "unknown backend",
 		`{"sendsPerMinute": -1}`:                                        "negative",

@@ -44,3 +44,31 @@ func ConvertFlags(cmd *cobra.Command, convert *transcode.Mode, quality *transcod
 	Choice(cmd, cmd.Flags(), convert, "convert", "fix what needs it, encode even a fine video, or keep the exact bytes", transcode.Auto, transcode.Always, transcode.Never)
 	Choice(cmd, cmd.Flags(), quality, "quality", "an encoded video's longer side is at most 1280 or 1920", transcode.Standard, transcode.HD)
 }
+
+// WordsOnlyAfter lets bare words continue one flag's list, and refuses them anywhere else,
+// where they are the rest of some other value that lacks its quotes. Call it once the flags are added.
+func WordsOnlyAfter(flags *pflag.FlagSet, name string) cobra.PositionalArgs {
+	var follows []string // for each bare word so far, the flag that came before it
+	var latest string
+	note := func(next string) {
+		follows, latest = append(follows, slices.Repeat([]string{latest}, flags.NArg()-len(follows))...), next
+	}
+	flags.VisitAll(func(flag *pflag.Flag) { flag.Value = noticed{flag.Value, func() { note(flag.Name) }} })
+	return func(_ *cobra.Command, words []string) error {
+		note("")
+		if stray := slices.IndexFunc(follows, func(flag string) bool { return flag != name }); stray >= 0 {
+			return fmt.Errorf("%q belongs to no flag; put a value with spaces in quotes, and repeat a flag to give it twice", words[stray])
+		}
+		return nil
+	}
+}
+
+type noticed struct {
+	pflag.Value
+	onSet func()
+}
+
+func (n noticed) Set(value string) error {
+	n.onSet()
+	return n.Value.Set(value)
+}

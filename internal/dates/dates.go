@@ -20,6 +20,13 @@ func Period(since, until string, now time.Time) (start, end time.Time, err error
 	if _, end, err = Span(until, now); err != nil {
 		return start, end, err
 	}
+	if _, _, isRelative := relative(normalize(until), now); !isRelative && !start.IsZero() && !end.IsZero() {
+		// An end typed without a year is the first such date after the start.
+		yearEnd := time.Date(start.Year(), time.December, 31, 0, 0, 0, 0, now.Location())
+		if _, end, _ = Span(until, yearEnd); !end.After(start) {
+			_, end, _ = Span(until, yearEnd.AddDate(1, 0, 0))
+		}
+	}
 	if !end.IsZero() && !start.Before(end) {
 		err = chat.Errorf(chat.Validation, "the period is empty: %q is not before %q", since, until)
 	}
@@ -28,7 +35,7 @@ func Period(since, until string, now time.Time) (start, end time.Time, err error
 
 // Span returns the stretch of time that a date names. For a moment, start and end are equal.
 func Span(typed string, now time.Time) (start, end time.Time, err error) {
-	text := strings.Join(strings.Fields(strings.ToUpper(strings.ReplaceAll(typed, ",", " "))), " ")
+	text := normalize(typed)
 	if text == "" {
 		return start, end, nil
 	}
@@ -47,6 +54,10 @@ func Span(typed string, now time.Time) (start, end time.Time, err error) {
 		}
 	}
 	return start, end, chat.Errorf(chat.Validation, "%q is not a date; write it like 2026-06-30, 30 June 2026, 2026-06-30 18:00, yesterday or 7d", typed)
+}
+
+func normalize(typed string) string {
+	return strings.Join(strings.Fields(strings.ToUpper(strings.ReplaceAll(typed, ",", " "))), " ")
 }
 
 var forms = []struct {

@@ -33,6 +33,16 @@ func TestDatesAreLocalAndIncludeTheirWholeSpan(t *testing.T) {
 	}
 }
 
+func TestAnEndWithoutAYearFollowsItsStart(t *testing.T) {
+	for _, c := range [][3]string{
+		{"1 January", "31 January", "2027-02-01"}, {"20 Dec", "5 Jan", "2027-01-06"}, {"15 June", "June", "2026-07-01"}, {"2024-03-01", "June", "2024-07-01"},
+	} {
+		if _, end, err := dates.Period(c[0], c[1], now); err != nil || end.Format(time.DateOnly) != c[2] {
+			t.Errorf("%q: got %v, %v", c, end, err)
+		}
+	}
+}
+
 func TestDoubtfulDatesAreRefused(t *testing.T) {
 	for typed, want := range map[string]string{
 		"01/02/2026": "write 2026-02-01 or 2026-01-02",

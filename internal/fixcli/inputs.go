@@ -59,9 +59,13 @@ var videoExtensions = []string{".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", 
 
 // addFolder mirrors a folder under the output folder: its content if it is the only input, and else itself.
 func (l *inputs) addFolder(shown, folder string, keepName bool) error {
-	skipped, err := userpath.Walk(folder, func(path string) error {
+	skipped, err := userpath.Walk(folder, func(entry userpath.Entry) error {
+		path := entry.Path
 		relative, err := filepath.Rel(folder, path)
-		if err != nil {
+		if entry.Err != nil {
+			l.tasks = append(l.tasks, task{shown: filepath.Join(shown, relative), err: entry.Err})
+		}
+		if err != nil || entry.IsFolder {
 			return err
 		}
 		if strings.HasSuffix(userpath.Stem(path), fixedMark) {

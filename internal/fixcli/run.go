@@ -37,8 +37,12 @@ type fixer struct {
 
 func run(ctx context.Context, c *console.Console, o options, paths []string) (err error) {
 	env, err := config.FromEnv()
-	if err != nil {
-		return err
+	if err != nil || os.MkdirAll(env.Home, 0o700) != nil {
+		// A container may have no home to keep a cache in, and a fix needs none.
+		if env.Home, err = os.MkdirTemp("", "fix-video"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(env.Home)
 	}
 	f := &fixer{options: o, pipeline: pipeline.New(env.Home), inputs: gather(paths, o.outDir), bars: c.Bars()}
 	defer f.pipeline.Close()

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/chatferry/chatferry/internal/chat"
@@ -38,55 +37,61 @@ func (r *run) sendItem(ctx context.Context, d *delivery) error {
 		}
 		message.Media = &media
 	}
-	message.Text = r.placeText(d)
+	var err error
+	if message.Text, err = r.placeText(ctx, d); err != nil {
+		return err
+	}
 	receipt, err := r.sendFresh(ctx, d, message)
 	if receipt.Outcome == chat.NotSent {
 		return err
 	}
 	d.accept(receipt, err)
-	if !r.save(ctx, d.Item) {
-		return nil
-	}
-	r.confirm(ctx, d)
-	if d.Result.TextAs == asMessage && d.Status != Failed {
-		r.sendTextApart(ctx, d)
+	if r.save(ctx, d.Item) {
+		r.confirm(ctx, d)
 	}
 	return nil
 }
 
-// placeText returns the caption for a delivery. Text that the network would lose as one follows as a message.
-func (r *run) placeText(d *delivery) string {
+// placeText returns the caption for a delivery. Text that the network would lose as one is sent here, as a
+// message of its own. It goes first, so that a file is never reported as sent while its text is still owed.
+func (r *run) placeText(ctx context.Context, d *delivery) (caption string, err error) {
 	text := r.job.Spec.Text
 	if d.cargo == nil || text == "" {
-		return text
+		return text, nil
 	}
-	if r.hasText(d.Task.ChatID) {
-		return ""
+	if r.texted.has(d.Task.ChatID) {
+		return "", nil
 	}
-	if err := d.limits.CheckCaption(d.cargo.fixed.Plan.Form, text); err != nil {
-		d.Result.TextAs, d.Result.TextStatus = asMessage, Failed // until it is tried
-		d.Result.warn("The text follows as a message of its own: " + err.Error() + ".")
-		return ""
+	lost := d.limits.CheckCaption(d.cargo.fixed.Plan.Form, text)
+	if lost == nil {
+		d.Result.TextAs = asCaption
+		return text, nil
 	}
-	d.Result.TextAs = asCaption
-	return text
+	d.Result.TextAs = asMessage
+	receipt, err := r.send(ctx, chat.Outgoing{ID: chat.NewSendID(), ChatID: d.Task.ChatID, Text: text}, r.patience(d), func(status Status) bool {
+		if d.Result.TextStatus = Waiting; status == sending {
+			d.Result.TextStatus = Unknown
+		}
+		return r.store.saveDurably(ctx, d.Item) == nil
+	})
+	switch d.Result.TextStatus = statusOf[receipt.Outcome]; d.Result.TextStatus {
+	case Failed:
+		return "", err
+	case Unknown:
+		d.Result.warn("The text had to go as a message of its own, which was not confirmed. " + unsureAdvice)
+	default:
+		d.Result.warn("The text went ahead as a message of its own: " + lost.Error() + ".")
+	}
+	return "", nil
 }
 
 func (i *Item) carriedText() bool {
 	return i.Result.TextAs == asCaption && i.Status.mayHaveGone() || i.Result.TextStatus.mayHaveGone()
 }
 
-func (r *run) hasText(chatID string) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.Contains(r.texted, chatID)
-}
-
 func (r *run) noteText(item *Item) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	if item.carriedText() {
-		r.texted = append(r.texted, item.Task.ChatID)
+		r.texted.add(item.Task.ChatID)
 	}
 }
 
@@ -134,7 +139,10 @@ func (r *run) send(ctx context.Context, message chat.Outgoing, patience policy.P
 			final = err
 			return none, nil
 		}
-		if err = cmp.Or(err, context.Cause(ctx), r.store.noteAuthored(ctx, message)); err != nil {
+		if err == nil {
+			err = r.store.noteAuthored(ctx, message)
+		}
+		if err = cmp.Or(context.Cause(ctx), err); err != nil {
 			return none, err
 		}
 		if !mark(sending) {
@@ -202,30 +210,22 @@ func lookAgain(ctx context.Context, chats chat.Sender, item *Item) (deleted bool
 	return err == nil && latest.Deleted
 }
 
-// confirm watches a queued send. A large file gets longer when others follow, so that they do not overtake it.
+// confirm watches a queued send. A large file gets longer when others follow, so that they do not overtake it,
+// and a chat that has let one send go unconfirmed is hardly waited for again.
 func (r *run) confirm(ctx context.Context, d *delivery) {
 	patience := r.Timing.Confirm
-	if d.Task.File < r.job.Items[len(r.job.Items)-1].Task.File {
-		patience += patience * time.Duration(d.Result.SizeBytes>>23)
+	switch {
+	case r.silent.has(d.Task.ChatID):
+		patience /= 16
+	case d.Task.File < r.job.Items[len(r.job.Items)-1].Task.File:
+		patience *= time.Duration(1 + min(3, d.Result.SizeBytes/(8<<20)))
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for pause := 5 * time.Millisecond; d.Status == Queued; pause = min(2*pause, 750*time.Millisecond) {
-		if lookAgain(ctx, r.Chats, d.Item); d.Status != Queued || chat.Sleep(ctx, pause) != nil {
+		if lookAgain(ctx, r.Chats, d.Item); d.Status == Queued && chat.Sleep(ctx, pause) != nil {
+			r.silent.add(d.Task.ChatID)
 			return
 		}
-	}
-}
-
-func (r *run) sendTextApart(ctx context.Context, d *delivery) {
-	message := chat.Outgoing{ID: chat.NewSendID(), ChatID: d.Task.ChatID, Text: r.job.Spec.Text}
-	receipt, err := r.send(ctx, message, r.patience(d), func(status Status) bool {
-		if d.Result.TextStatus = Failed; status == sending {
-			d.Result.TextStatus = Unknown
-		}
-		return r.store.db.ExecDurably(context.WithoutCancel(ctx), saveItem, d.Status, encode(d.Result), now(), d.id) == nil
-	})
-	if d.Result.TextStatus = statusOf[receipt.Outcome]; err != nil {
-		d.Result.warn("That message was not confirmed: " + err.Error() + ".")
 	}
 }

@@ -1,7 +1,6 @@
 package outbox
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,13 +15,14 @@ import (
 	"github.com/chatferry/chatferry/internal/chat"
 	"github.com/chatferry/chatferry/internal/pipeline"
 	"github.com/chatferry/chatferry/internal/plain"
+	"github.com/chatferry/chatferry/internal/policy"
 	"github.com/chatferry/chatferry/internal/userpath"
 	"github.com/chatferry/chatferry/internal/workdir"
 	"github.com/chatferry/chatferry/probe"
 	"github.com/chatferry/chatferry/transcode"
 )
 
-const fixedSuffix = ".fixed.mp4"
+const fixedMark = ".fixed"
 
 func (r *run) downloadAll(ctx context.Context) {
 	present := r.alreadyThere()
@@ -49,40 +49,46 @@ func tagOf(source Source) string {
 }
 
 // alreadyThere maps the tags in a batch's folder to their files.
-func (r *run) alreadyThere() map[string]string {
-	present := map[string]string{}
+func (r *run) alreadyThere() map[string][]string {
+	present := map[string][]string{}
 	if !r.job.Spec.Batch || r.job.Spec.Overwrite {
 		return present
 	}
 	entries, _ := os.ReadDir(r.job.Spec.Folder) // a new folder holds nothing
 	for _, entry := range entries {
-		if parts := strings.SplitN(entry.Name(), "-", 4); len(parts) == 4 && (present[parts[2]] == "" || strings.HasSuffix(present[parts[2]], fixedSuffix)) {
-			present[parts[2]] = filepath.Join(r.job.Spec.Folder, entry.Name())
+		if parts := strings.SplitN(entry.Name(), "-", 4); len(parts) == 4 {
+			present[parts[2]] = append(present[parts[2]], entry.Name())
 		}
 	}
 	return present
 }
 
-func (r *run) download(ctx context.Context, item *Item, existing string) (err error) {
-	item.Status, item.Result = Skipped, Result{Path: existing}
-	if existing == "" {
-		item.Status = Done
+// download fetches an item, unless an earlier run has. Its kin are the names in the folder that carry its tag.
+func (r *run) download(ctx context.Context, item *Item, kin []string) (err error) {
+	item.Status = Done
+	for _, name := range kin {
+		if strings.Count(name, fixedMark) == strings.Count(item.Task.Source.Name, fixedMark) { // not its fixed copy
+			item.Status, item.Result.Path = Skipped, filepath.Join(r.job.Spec.Folder, name)
+		}
+	}
+	if _, missing := os.Stat(item.Result.Path); missing != nil {
 		if item.Result, err = r.fetchToDisk(ctx, item.Task); err != nil {
 			return err
 		}
 	}
 	item.Result.FileName = filepath.Base(item.Result.Path)
-	if err := r.examine(ctx, item); err != nil {
+	if err = r.examine(ctx, item); err != nil && ctx.Err() == nil {
 		// The attachment itself is safely there.
 		item.Result.warn("It was saved as it was sent, but could not be checked or fixed: " + err.Error() + ".")
+		return nil
 	}
-	return nil
+	return err
 }
 
 func (r *run) fetchToDisk(ctx context.Context, task Task) (result Result, err error) {
 	spec := r.job.Spec
 	// Refused now, rather than after the whole transfer.
-	if _, err := r.mayWrite(ctx, cmp.Or(spec.Output, filepath.Join(spec.Folder, task.Source.Name)), spec.Output != ""); err != nil {
+	if _, err := r.mayWrite(ctx, r.pathFor(task.Source), spec.Output != ""); err != nil {
 		return result, err
 	}
 	partial, err := r.Pipeline.Work.NewPartial(spec.Folder, 0o600)
@@ -94,16 +100,26 @@ func (r *run) fetchToDisk(ctx context.Context, task Task) (result Result, err er
 	if err != nil {
 		return result, err
 	}
-	name := task.Source.Name
-	if filepath.Ext(name) == "" {
-		name += extensionOf(partial.Name())
-	}
-	if spec.Batch {
-		name = task.Source.Time.Local().Format(timeLayout) + tagOf(task.Source) + "-" + name
+	source := task.Source
+	if filepath.Ext(source.Name) == "" {
+		source.Name += extensionOf(partial.Name())
 	}
 	result.Transcription = plain.Text(attachment.Transcription, plain.MaxText)
-	result.Path, err = r.publish(ctx, partial, cmp.Or(spec.Output, filepath.Join(spec.Folder, name)), spec.Output != "")
+	result.Path, err = r.publish(ctx, partial, r.pathFor(source), spec.Output != "")
 	return result, err
+}
+
+func (r *run) pathFor(source Source) string {
+	spec := r.job.Spec
+	switch {
+	case spec.Output != "":
+		return spec.Output
+	case spec.Batch:
+		return filepath.Join(spec.Folder, source.Time.Local().Format(timeLayout)+tagOf(source)+"-"+source.Name)
+	case policy.NamesCredentials(source.Name): // such as a recipe called Cookies.txt
+		return filepath.Join(spec.Folder, "received-"+source.Name)
+	}
+	return filepath.Join(spec.Folder, source.Name)
 }
 
 // fetch streams a task's attachment into a file, and returns what the chat says of it.
@@ -212,7 +228,7 @@ func (r *run) examine(ctx context.Context, item *Item) error {
 }
 
 func (r *run) fixedCopy(ctx context.Context, item *Item, in *pipeline.Input, plan transcode.Plan) (string, error) {
-	wanted := userpath.Stem(item.Result.Path) + fixedSuffix
+	wanted := userpath.Stem(item.Result.Path) + fixedMark + plan.Extension
 	if _, err := os.Stat(wanted); err == nil && item.Status == Skipped {
 		return wanted, nil
 	}

@@ -48,7 +48,7 @@ func TestADownloadIsExactAndOnlyAnUnplayableVideoGetsACopy(t *testing.T) {
 func TestASendersNameStaysInTheFolderAndReplacesNothing(t *testing.T) {
 	s := newScene(t)
 	for _, c := range []struct{ sent, saved string }{
-		{"../../.profile.txt", "profile.txt"}, {"profile.txt", "profile (2).txt"}, {"", "file.txt"},
+		{"../../.profile.txt", "profile.txt"}, {"profile.txt", "profile (2).txt"}, {"", "file.txt"}, {"Cookies.txt", "received-Cookies.txt"},
 	} {
 		if got := only(s.download(s.post(c.sent, []byte("words "+c.sent)))); got.Path != filepath.Join(s.Downloads, c.saved) || !holds(got.Path, []byte("words "+c.sent)) {
 			t.Errorf("%q: got %+v", c.sent, got)
@@ -125,5 +125,18 @@ func TestAPeriodSkipsWhatIsAlreadyThere(t *testing.T) {
 		if path := job.Items[i].Result.Path; !holds(path, []byte(want)) {
 			t.Errorf("%s does not hold %q", path, want)
 		}
+	}
+}
+
+func TestAFixedCopyNeverPassesForItsOriginal(t *testing.T) {
+	s := newScene(t)
+	content := mediatest.Read(t, mediatest.PCM)
+	s.post("clip.mov", content)
+	request := outbox.DownloadRequest{From: outbox.Selection{ChatID: family, Since: "yesterday"}}
+	if err := os.Remove(only(s.download(request)).Path); err != nil {
+		t.Fatal(err)
+	}
+	if got := only(s.download(request)); got.Status != outbox.Done || !holds(got.Path, content) {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -3,6 +3,7 @@ package outbox
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -156,7 +157,7 @@ func (o *Outbox) sourcesOf(ctx context.Context, job *Job, request SendRequest, l
 			return nil, err
 		}
 	}
-	switch {
+	switch job.Spec.Withheld = found.withheld; {
 	case len(found.sources) == 0:
 		return nil, chat.Errorf(chat.NotFound, "no file matches, so there is nothing to send")
 	case len(found.sources) == 1 && found.sources[0].problem != nil:
@@ -169,9 +170,10 @@ func (o *Outbox) sourcesOf(ctx context.Context, job *Job, request SendRequest, l
 
 // sourceList gathers files, each once, and refuses to grow past the job limit.
 type sourceList struct {
-	sources []Source
-	limit   int
-	seen    map[sourceID]bool
+	sources  []Source
+	limit    int
+	seen     map[sourceID]bool
+	withheld int
 }
 
 type sourceID struct {
@@ -199,24 +201,45 @@ func (o *Outbox) addPath(typed string, foldersToo bool, found *sourceList) error
 	if !foldersToo || !userpath.IsFolder(path) {
 		return found.add(o.localSource(path))
 	}
-	if o.options.Origin == FromMCP {
-		if _, err := o.options.Files.ForReading(path); err != nil {
-			return err
+	closed := func(path string) (err error) {
+		if o.options.Origin == FromMCP {
+			_, err = o.options.Files.ForReading(path)
 		}
+		return err
 	}
-	_, err = userpath.Walk(path, func(file string) error { return found.add(o.localSource(file)) })
+	if err := closed(path); err != nil {
+		return err
+	}
+	_, err = userpath.Walk(path, func(entry userpath.Entry) error {
+		switch err := closed(entry.Path); {
+		case err != nil && chat.CodeOf(err) == chat.Forbidden: // even its name is withheld
+			found.withheld++
+			return entry.Skip()
+		case entry.Err != nil:
+			return found.add(Source{Path: entry.Path, Name: filepath.Base(entry.Path), problem: entry.Err})
+		case entry.IsFolder:
+			return nil
+		}
+		return found.add(o.localSource(entry.Path))
+	})
 	return err
 }
 
 func (o *Outbox) localSource(path string) Source {
 	source := Source{Path: path, Name: filepath.Base(path)}
-	if _, source.problem = openLocal(o.options.Files, path, o.options.Origin == FromMCP); source.problem != nil {
-		return source
-	}
-	if info, err := os.Stat(path); err == nil {
-		source.identity = pipeline.Identity(path, info)
+	if _, source.problem = openLocal(o.options.Files, path, o.options.Origin == FromMCP); source.problem == nil {
+		source.Stamp = stampOf(path)
 	}
 	return source
+}
+
+// stampOf goes by size and time alone, which a backup or a change of permissions leaves as they are.
+func stampOf(path string) string {
+	info, err := os.Stat(path)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprint(info.Size(), "@", info.ModTime().UnixNano())
 }
 
 func openLocal(files *policy.Files, path string, heedRules bool) (*pipeline.Input, error) {

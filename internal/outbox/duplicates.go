@@ -43,6 +43,9 @@ func (r *run) identify(ctx context.Context, p *parcel, source Source) (content s
 	if p.input, err = openLocal(r.Files, source.Path, r.heedsFileRules()); err != nil {
 		return "", err
 	}
+	if source.Stamp != "" && source.Stamp != stampOf(source.Path) {
+		return "", chat.Errorf(chat.Validation, "%s has changed since the job was asked for; ask again to send it as it is now", source.Path)
+	}
 	return r.Pipeline.Digest(ctx, p.input)
 }
 
@@ -50,6 +53,11 @@ func (r *run) identify(ctx context.Context, p *parcel, source Source) (content s
 type twin struct {
 	*Item
 	jobID string
+}
+
+func (i *Item) repeat(first *Item, jobID string) {
+	i.Status, i.Result = first.Status, first.Result
+	i.Result.DuplicateOf = jobID
 }
 
 // claim leaves the item waiting if the send is this job's to make. Otherwise it gives the item its twin's outcome.
@@ -63,9 +71,12 @@ func (r *run) claim(ctx context.Context, item *Item, key string) error {
 			return r.follow(ctx, item, first)
 		}
 		// It may have failed or been deleted since, and can then be repeated at once.
+		before := first.Status
 		if deleted := lookAgain(ctx, r.Chats, first.Item); !deleted && first.Status != Failed {
-			item.Status, item.Result = first.Status, first.Result
-			item.Result.DuplicateOf = first.jobID
+			if first.Status != before {
+				r.save(ctx, first.Item)
+			}
+			item.repeat(first.Item, first.jobID)
 			return nil
 		}
 		err = r.store.db.Exec(ctx, `UPDATE items SET key = NULL, status = ?, result = ? WHERE id = ?`, first.Status, encode(first.Result), first.id)
@@ -76,6 +87,7 @@ func (r *run) claim(ctx context.Context, item *Item, key string) error {
 }
 
 // claimOrFindTwin measures the windows from when this job was asked for, however late it gets to the item.
+// A batch also leaves out what an interrupted one sent, since it may be that request again with one file more.
 func (r *run) claimOrFindTwin(ctx context.Context, item *Item, key string) (first *twin, err error) {
 	asked := r.job.Created
 	err = r.store.db.Transact(ctx, func(tx *sql.Tx) error {
@@ -85,9 +97,9 @@ func (r *run) claimOrFindTwin(ctx context.Context, item *Item, key string) (firs
 			WHERE items.key = ? AND job_id != ? AND NOT ? AND CASE
 				WHEN status = 'sending' THEN 1
 				WHEN status = 'waiting' THEN state = 'running' AND NOT cancel_requested
-				WHEN status = 'sent' THEN state = 'running' OR max(items.updated, jobs.updated) > ?
+				WHEN status = 'sent' THEN state = 'running' OR state = 'interrupted' AND ? OR max(items.updated, jobs.updated) > ?
 				WHEN status IN ('queued', 'unknown') THEN items.updated > ? END
-			ORDER BY items.id DESC`, key, r.job.ID, r.job.Spec.Resend,
+			ORDER BY items.id DESC`, key, r.job.ID, r.job.Spec.Resend, r.job.Spec.Batch,
 			asked.Add(-r.Timing.Repeat).UnixMilli(), asked.Add(-r.Timing.RepeatUnsure).UnixMilli()).Scan(&id, &jobID)
 		if errors.Is(err, sql.ErrNoRows) {
 			_, err = tx.ExecContext(ctx, `UPDATE items SET key = ? WHERE id = ?`, key, item.id)
@@ -131,8 +143,7 @@ func (r *run) follow(ctx context.Context, item *Item, first *twin) error {
 		case err != nil:
 			return err
 		case latest.Status != Waiting && latest.Status != sending:
-			item.Status, item.Result = latest.Status, latest.Result
-			item.Result.DuplicateOf = first.jobID
+			item.repeat(latest, first.jobID)
 			return nil
 		case job.state != Running:
 			return chat.Errorf(chat.Unavailable, "job %s was making the same send and was %s first; nothing was sent", first.jobID, job.state)

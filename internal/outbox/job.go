@@ -86,6 +86,8 @@ type Spec struct {
 	Overwrite bool   `json:"overwrite,omitempty"`
 	// Batch is true when the caller asked for a list of files, however many it holds.
 	Batch bool `json:"batch,omitempty"`
+	// Withheld counts what the file rules kept out of its folders.
+	Withheld int `json:"withheld,omitempty"`
 }
 
 // Need is a right that a job relies on. It holds the chat's IDs, so checking it takes no request.
@@ -125,12 +127,15 @@ type Task struct {
 // Source is a local file or an attachment. It is zero for a text message.
 type Source struct {
 	Path string `json:"path,omitempty"`
+	// Stamp tells versions of the local file apart.
+	Stamp string `json:"stamp,omitempty"`
 
-	ChatID    string    `json:"chatID,omitempty"`
-	MessageID string    `json:"messageID,omitempty"`
-	Index     int       `json:"index,omitempty"`
-	Time      time.Time `json:"time,omitzero"`
-	Sender    string    `json:"sender,omitempty"`
+	ChatID    string         `json:"chatID,omitempty"`
+	MessageID string         `json:"messageID,omitempty"`
+	Index     int            `json:"index,omitempty"`
+	Time      time.Time      `json:"time,omitzero"`
+	Sender    string         `json:"sender,omitempty"`
+	Form      transcode.Form `json:"form,omitempty"`
 	// URL is a bare media URL without its query, which can hold a key.
 	URL string `json:"url,omitempty"`
 
@@ -138,8 +143,6 @@ type Source struct {
 
 	// attachment is known only to the process that listed it; a later one asks the chat again.
 	attachment *chat.Attachment
-	// identity tells versions of a local file apart.
-	identity string
 	// problem is why the file cannot be used, when that was plain from the start.
 	problem error
 }
@@ -180,6 +183,14 @@ const (
 
 func (i *Item) fail(err error) {
 	i.Status, i.Result.Error = Failed, chat.Describe(err)
+}
+
+// achieved is what an unfinished item has done already, and must not do again.
+func (r Result) achieved() Result {
+	if r.TextStatus.mayHaveGone() {
+		return Result{TextAs: r.TextAs, TextStatus: r.TextStatus}
+	}
+	return Result{Path: r.Path}
 }
 
 func (r *Result) warn(warning string) {

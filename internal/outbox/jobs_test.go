@@ -1,6 +1,7 @@
 package outbox_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/chatferry/chatferry/internal/apptest"
 	"github.com/chatferry/chatferry/internal/beeper/beepertest"
 	"github.com/chatferry/chatferry/internal/chat"
+	"github.com/chatferry/chatferry/internal/mediatest"
 	"github.com/chatferry/chatferry/internal/outbox"
 )
 
@@ -114,8 +116,49 @@ func TestAnotherProcessCanCancelAJobAndResumeIt(t *testing.T) {
 	if err := other.Resume(t.Context(), id); err != nil {
 		t.Fatal(err)
 	}
-	other.finish(id, false)
+	if got := other.finish(id, false).Items[1].Result.Error; !strings.HasPrefix(got, "FORBIDDEN") {
+		t.Errorf("got %q", got)
+	}
 	s.wantReceived(alice, "1.txt:hi", "3.txt")
+}
+
+func TestAnInterruptedBatchAskedForLaterWithChangesRepeatsNothing(t *testing.T) {
+	s := newScene(t)
+	id, request := s.stalled()
+	s.Interrupt()
+	s.Configure(apptest.NoPacing)
+	s.Write("notes/3.txt", []byte("rewritten"))
+	request.Paths = append(request.Paths, s.Write("notes/4.txt", []byte("new")))
+	timing := apptest.QuickTiming()
+	timing.Repeat = -time.Second
+	s.another(app.Options{Timing: timing}).send(request)
+	s.wantReceived(alice, "1.txt:hi", "2.txt", "3.txt", "4.txt")
+
+	next := s.another(app.Options{})
+	if err := next.Resume(t.Context(), id); err != nil {
+		t.Fatal(err)
+	}
+	if got := next.finish(id, false).Items[2].Result.Error; !strings.Contains(got, "has changed") {
+		t.Errorf("got %q", got)
+	}
+	s.wantReceived(alice, "1.txt:hi", "2.txt", "3.txt", "4.txt")
+}
+
+func TestAResumedForwardKeepsAVoiceNoteOne(t *testing.T) {
+	s := newScene(t)
+	note := s.Beeper.AddMessage(family, beepertest.Message{Attachments: []beepertest.Attachment{
+		{FileName: "note.m4a", MIME: "audio/mp4", Voice: true, Path: mediatest.Path(t, mediatest.SoundOnly)},
+	}})
+	s.Beeper.Inject(beepertest.Fault{Route: beepertest.RouteServe, Every: 1})
+	id := s.send(outbox.SendRequest{To: []string{alice}, From: outbox.Selection{ChatID: family, MessageIDs: []string{note.ID, "404"}}, Batch: true}).ID
+	s.Beeper.ClearFaults()
+	if err := s.Resume(t.Context(), id); err != nil {
+		t.Fatal(err)
+	}
+	missing := s.finish(id, false).Items[0].Result.Error
+	if got := s.Beeper.Received(alice); len(got) != 1 || got[0].Type != "voice" || !strings.HasPrefix(missing, "NOT_FOUND") {
+		t.Errorf("got %+v and %q", got, missing)
+	}
 }
 
 func TestCancellingASendDoesNotSetOffItsRepeat(t *testing.T) {

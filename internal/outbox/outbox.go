@@ -140,6 +140,11 @@ func (o *Outbox) Resume(ctx context.Context, id string) error {
 	if job, err = o.store.load(context.WithoutCancel(ctx), id); err != nil {
 		return errors.Join(err, o.store.finish(context.WithoutCancel(ctx), id, Interrupted))
 	}
+	for _, item := range job.Items {
+		if item.Status == Waiting {
+			item.Result = item.Result.achieved()
+		}
+	}
 	o.launch(ctx, job)
 	return nil
 }

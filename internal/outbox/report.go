@@ -35,6 +35,7 @@ type Summary struct {
 	Total     int            `json:"total"`
 	Counts    map[Status]int `json:"counts"`
 	Duplicate bool           `json:"duplicate,omitempty"`
+	Withheld  int            `json:"withheld,omitempty"`
 }
 
 // Report describes one of the job's items. A repeated send names the job that first made it.
@@ -72,12 +73,10 @@ func (j *Job) statusOf(item *Item) Status {
 
 // Summary sums the job up.
 func (j *Job) Summary() Summary {
-	summary := Summary{JobID: j.ID, Kind: j.Kind, Status: j.State, Created: j.Created.Truncate(time.Second), Total: len(j.Items), Counts: map[Status]int{}, Duplicate: j.Duplicate}
+	summary := Summary{JobID: j.ID, Kind: j.Kind, Status: j.State, Created: j.Created.Truncate(time.Second), Total: len(j.Items), Counts: map[Status]int{}, Withheld: j.Spec.Withheld}
+	summary.Duplicate = j.Duplicate || j.Repeats() != ""
 	for _, item := range j.Items {
 		summary.Counts[j.statusOf(item)]++
-	}
-	if first := j.repeats(); first != "" {
-		summary.JobID, summary.Duplicate = first, true
 	}
 	switch counts := summary.Counts; {
 	case j.State != Done || j.Kind != KindSend && counts[Failed] == 0:
@@ -91,8 +90,8 @@ func (j *Job) Summary() Summary {
 	return summary
 }
 
-// repeats returns the one job that had already made all of this job's sends, if there is one.
-func (j *Job) repeats() string {
+// Repeats returns the one job that had already made all of this job's sends, if there is one.
+func (j *Job) Repeats() string {
 	if len(j.Items) == 0 || slices.ContainsFunc(j.Items, func(item *Item) bool { return item.Result.DuplicateOf != j.Items[0].Result.DuplicateOf }) {
 		return ""
 	}

@@ -22,15 +22,24 @@ type run struct {
 	job   *Job
 	stop  context.CancelCauseFunc
 	ended chan struct{}
+	// texted are the chats that have had the job's text, and silent those that confirm nothing.
+	texted, silent chatSet
 
 	mu       sync.Mutex
 	progress Progress
 	// stepFile is the file that progress describes: the earliest one under way.
 	stepFile int
-	// texted are the chats that have had the job's text.
-	texted []string
 	// failure is why the job had to stop, when that could not be stored.
 	failure error
+}
+
+type chatSet struct{ ids sync.Map }
+
+func (s *chatSet) add(id string) { s.ids.Store(id, true) }
+
+func (s *chatSet) has(id string) bool {
+	_, found := s.ids.Load(id)
+	return found
 }
 
 // Progress is how far a job has come.
@@ -134,7 +143,7 @@ func (r *run) save(ctx context.Context, item *Item) bool {
 func (r *run) settle(ctx context.Context, item *Item, err error) {
 	switch {
 	case err != nil && ctx.Err() != nil:
-		item.Status, item.Result = Waiting, Result{}
+		item.Status, item.Result = Waiting, item.Result.achieved()
 	case err != nil:
 		item.fail(err)
 	}

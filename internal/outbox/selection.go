@@ -160,7 +160,7 @@ func sourceIn(message chat.Message, index int) Source {
 		name = cmp.Or(string(attachment.Form), "attachment")
 	}
 	return Source{
-		ChatID: message.ChatID, MessageID: message.ID, Index: index, Time: message.Time.UTC(), attachment: &attachment,
+		ChatID: message.ChatID, MessageID: message.ID, Index: index, Time: message.Time.UTC(), Form: attachment.Form, attachment: &attachment,
 		Sender: plain.Line(cmp.Or(message.Sender.Name, message.Sender.ID), plain.MaxName), Name: userpath.SafeName(name),
 	}
 }

@@ -131,7 +131,7 @@ func (r *run) fetchInto(ctx context.Context, p *parcel, task Task) (err error) {
 	if p.scratch, err = r.Pipeline.Work.Scratch(); err != nil {
 		return err
 	}
-	file, err := os.Create(filepath.Join(p.scratch, task.Source.Name))
+	file, err := os.Create(filepath.Join(p.scratch, userpath.SafeName(task.Source.Name)))
 	if err != nil {
 		return err
 	}
@@ -155,18 +155,15 @@ func (r *run) plan(ctx context.Context, in *pipeline.Input, item *Item) (planned
 		return plannedSend{}, err
 	}
 	spec, source := r.job.Spec, item.Task.Source
-	if attachment := source.attachment; spec.As == "" && spec.Convert != transcode.Never && attachment != nil &&
-		(attachment.Form == transcode.FormVoice || attachment.Form == transcode.FormGIF) {
-		spec.As = attachment.Form // a forwarded voice note stays one
+	if spec.As == "" && spec.Convert != transcode.Never && (source.Form == transcode.FormVoice || source.Form == transcode.FormGIF) {
+		spec.As = source.Form // a forwarded voice note stays one
 	}
 	plan, err := r.Pipeline.Plan(ctx, in, transcode.Target{Convert: spec.Convert, Quality: spec.Quality, As: spec.As, Limits: target.Limits})
 	if err != nil {
 		return plannedSend{}, err
 	}
-	item.Result = Result{
-		FileName: nameFor(source.Name, plan, spec), MIMEType: plan.MIME,
-		Action: plan.Action, Reasons: pipeline.ReasonTexts(plan), Warning: plan.Warning,
-	}
+	item.Result.FileName, item.Result.MIMEType = nameFor(source.Name, plan, spec), plan.MIME
+	item.Result.Action, item.Result.Reasons, item.Result.Warning = plan.Action, pipeline.ReasonTexts(plan), plan.Warning
 	if plan.Action != transcode.ActionNone {
 		item.Result.ConvertedFrom = plain.Line(source.Name, plain.MaxName)
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chatferry/chatferry/internal/app"
 	"github.com/chatferry/chatferry/internal/apptest"
 	"github.com/chatferry/chatferry/internal/beeper/beepertest"
 	"github.com/chatferry/chatferry/internal/chat"
@@ -96,15 +97,41 @@ func TestEveryChatIsReachedWhereASendUsesItsUploadUp(t *testing.T) {
 	}
 }
 
-func TestACaptionThatWouldBeLostFollowsAsAMessage(t *testing.T) {
-	s := newScene(t)
+func (s scene) dropCaptions() {
 	s.Beeper.UpdateChat(alice, func(c *beepertest.Chat) {
 		c.Capabilities.Attachments["m.file"] = beepertest.Rule{MIMETypes: map[string]int{"*/*": 2}, Caption: -1}
 	})
-	got := s.send(outbox.SendRequest{To: []string{alice}, Paths: s.notes(2), Text: "read these", Batch: true}).Items[0].Result
-	s.wantReceived(alice, "1.txt", ":read these", "2.txt")
-	if got.TextAs != "message" || got.Warning == "" {
-		t.Errorf("got %+v", got)
+}
+
+func TestACaptionThatWouldBeLostGoesAheadOnceOrNothingDoes(t *testing.T) {
+	s := newScene(t)
+	s.dropCaptions()
+	request := outbox.SendRequest{To: []string{alice}, Paths: s.notes(1), Text: "read this"}
+	s.Beeper.Inject(beepertest.Fault{Route: beepertest.RouteSend, Status: http.StatusBadRequest})
+	if got := only(s.send(request)); got.Status != outbox.Failed {
+		t.Errorf("with the text refused: got %+v", got)
+	}
+	s.wantReceived(alice)
+
+	s.Configure(`"sendsPerMinute": 1`)
+	id, _ := s.startSend(request)
+	apptest.Eventually(t, "the text is sent", func() bool { return len(s.Beeper.Received(alice)) == 1 })
+	s.Interrupt()
+	s.Configure(apptest.NoPacing)
+	if got := only(s.another(app.Options{}).send(request)); got.JobID != id || got.Status != outbox.Sent || got.TextAs != "message" {
+		t.Errorf("once resumed: got %+v", got)
+	}
+	s.wantReceived(alice, ":read this", "1.txt")
+}
+
+func TestAFolderGivesItsOrdinaryFilesAndNamesNoOthers(t *testing.T) {
+	s := newScene(t)
+	for _, name := range []string{"Library/Mail/private.emlx", "Cookies/recipe.txt", "Cookies/Thumbs.db", "Cookies/id_rsa"} {
+		s.Write(name, []byte("words"))
+	}
+	job, err := s.DraftSend(t.Context(), outbox.SendRequest{To: []string{alice}, Paths: []string{"~"}, Batch: true})
+	if err != nil || len(job.Items) != 1 || job.Items[0].Task.Source.Name != "recipe.txt" || job.Summary().Withheld != 2 {
+		t.Errorf("got %+v, %v", job, err)
 	}
 }
 

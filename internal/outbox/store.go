@@ -74,10 +74,10 @@ func encode[T Spec | Task | Result](value T) string {
 // requestKey is equal for two jobs that ask for the same thing, and takes no reading of files.
 func requestKey(job *Job) string {
 	spec := job.Spec
-	spec.Needs, spec.Resend, spec.Batch = nil, false, false
+	spec.Needs, spec.Resend, spec.Batch, spec.Withheld = nil, false, false, 0
 	parts := []string{string(job.Kind), job.Backend, encode(spec)}
 	for _, item := range job.Items {
-		parts = append(parts, encode(item.Task), item.Task.Source.identity)
+		parts = append(parts, encode(item.Task))
 	}
 	return pipeline.Key(parts)
 }
@@ -146,11 +146,14 @@ const saveItem = `UPDATE items SET status = ?, result = ?, updated = ? WHERE id 
 
 // save records an item's state even if the job has just been stopped.
 func (s store) save(ctx context.Context, item *Item) error {
-	exec := s.db.Exec
 	if item.Status == sending {
-		exec = s.db.ExecDurably
+		return s.saveDurably(ctx, item)
 	}
-	return exec(context.WithoutCancel(ctx), saveItem, item.Status, encode(item.Result), now(), item.id)
+	return s.db.Exec(context.WithoutCancel(ctx), saveItem, item.Status, encode(item.Result), now(), item.id)
+}
+
+func (s store) saveDurably(ctx context.Context, item *Item) error {
+	return s.db.ExecDurably(context.WithoutCancel(ctx), saveItem, item.Status, encode(item.Result), now(), item.id)
 }
 
 // finish ends a run. Whatever was being sent is now unknown, and a job with nothing left to do is done.
@@ -190,7 +193,7 @@ func (s store) takeOver(ctx context.Context, id, owner string) (taken bool, err 
 		err := tx.QueryRowContext(ctx, `UPDATE jobs SET state = 'running', owner = ?, cancel_requested = 0, announced = 0, updated = ?
 			WHERE id = ? AND state != 'running' RETURNING 1`, owner, now(), id).Scan(&taken)
 		if err == nil {
-			_, err = tx.ExecContext(ctx, `UPDATE items SET status = 'waiting', result = '{}', key = NULL WHERE job_id = ? AND status IN ('waiting', 'failed')`, id)
+			_, err = tx.ExecContext(ctx, `UPDATE items SET status = 'waiting', key = NULL, result = json_remove(result, '$.error') WHERE job_id = ? AND status IN ('waiting', 'failed')`, id)
 		}
 		return err
 	})

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/chatferry/chatferry/internal/chat"
 	"github.com/chatferry/chatferry/internal/config"
+	"github.com/chatferry/chatferry/internal/userpath"
 	"github.com/chatferry/chatferry/probe"
 )
 
@@ -56,7 +58,7 @@ func (f *Files) place(path string) (resolved string, private bool, err error) {
 		return "", false, refuse(path, "it is a network, device or stream path")
 	}
 	if resolved, err = resolve(path); err != nil {
-		return "", false, err
+		return "", false, fmt.Errorf("cannot reach %s: %w", path, err)
 	}
 	chosen := zonesOf(ordinary, settings.AllowedFolders...)
 	if settings.AllowedFolders != nil {
@@ -73,7 +75,7 @@ func (f *Files) place(path string) (resolved string, private bool, err error) {
 		err = refuse(path, "it is in a system folder")
 	case private && slices.ContainsFunc(below[:max(0, len(below)-1)], messagingApp.MatchString):
 		err = refuse(path, "it is a messaging app's own data; use download_attachment or forward_attachments")
-	case credentialName.MatchString(filepath.Base(resolved)):
+	case NamesCredentials(filepath.Base(resolved)) && !userpath.IsFolder(resolved) && !isMedia(resolved):
 		err = refuse(path, "it is a key or credential file")
 	}
 	return resolved, private, err

@@ -23,6 +23,7 @@ func TestAssistantsReachOrdinaryFilesAndNoSecrets(t *testing.T) {
 	}{
 		"Documents/notes.txt":                           {text, true, true},
 		"Documents/Signal/minutes.txt":                  {text, true, true},
+		"Pictures/Cookies/Secret":                       {video, true, true},
 		"Documents/talk.key":                            {[]byte("PK\x03\x04slides"), true, true},
 		"Library/Mobile Documents/cloud/report.txt":     {text, true, true},
 		"Library/CloudStorage/Dropbox/report.txt":       {text, true, true},

@@ -56,7 +56,17 @@ func (g *Guard) Close() error { return errors.Join(g.backend.Close(), g.ledger.d
 // Rules returns the rights as the config gives them now.
 func (g *Guard) Rules() (Rules, error) {
 	settings, err := g.config.Load()
-	return NewRules(settings, g.name), err
+	if err != nil {
+		return Rules{}, err
+	}
+	rules := NewRules(settings, g.name)
+	for _, entry := range rules.Entries {
+		// Beeper's chats do not go by number, and a refusal that matches nothing would leave the chat open.
+		if _, isNumber := chat.PhoneNumber(entry.ID); isNumber && g.name == chat.Beeper && !RightsOf(entry).Has(rules.Unlisted) {
+			return Rules{}, chat.Errorf(chat.Validation, `in %s, %q cannot close a Beeper chat: give the chat's ID, or add "backend": "whatsapp"`, g.config.Path(), entry.ID)
+		}
+	}
+	return rules, nil
 }
 
 // Require returns the chat to act in if the right is granted there, and else a Forbidden error.

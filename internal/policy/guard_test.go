@@ -72,9 +72,11 @@ func TestARefusalQuotesTheCommandAndAnEditCountsAtOnce(t *testing.T) {
 	if _, err := guard.Send(t.Context(), chat.Outgoing{ChatID: alice, Text: "hi"}); err != nil || len(w.Beeper.Received(alice)) != 1 {
 		t.Errorf("the local ID did not allow the full one: %v", err)
 	}
-	w.Configure(`"allowlist": []`)
-	_, err = guard.Messages(t.Context(), chat.HistoryQuery{ChatID: alice})
-	wantCode(t, err, chat.Validation)
+	for _, mistake := range []string{`"allowlist": []`, `"allowed": [{"id": "*"}, {"id": "+14155550101", "canRead": false}]`} {
+		w.Configure(mistake)
+		_, err = guard.Messages(t.Context(), chat.HistoryQuery{ChatID: alice})
+		wantCode(t, err, chat.Validation)
+	}
 }
 
 func TestAMergedChatReachesOnlyItsAllowedMembers(t *testing.T) {

@@ -116,6 +116,9 @@ var (
 	privateKey = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----|PuTTY-User-Key-File-|AGE-SECRET-KEY-1`)
 )
 
+// NamesCredentials reports whether a file name is one that keys and credentials are kept under.
+func NamesCredentials(name string) bool { return credentialName.MatchString(name) }
+
 // holdsKey recognises a private key under any name.
 func holdsKey(path string) bool {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -66,27 +67,44 @@ func Existing(typed string) (string, error) {
 	return path, nil
 }
 
-// Walk visits the files under a folder in name order, following links to files but not to folders.
+// Entry is a file or a folder met on a walk. Err says why a folder could not be read.
+type Entry struct {
+	Path     string
+	IsFolder bool
+	Err      error
+}
+
+// Skip is what a visitor returns to pass over the entry and all that is under it.
+func (e Entry) Skip() error {
+	if e.IsFolder {
+		return fs.SkipDir
+	}
+	return nil
+}
+
+// Walk visits what is under a folder in name order, following links to files but not to folders.
 // It returns how many hidden and special entries it passed over.
-func Walk(folder string, visit func(path string) error) (skipped int, err error) {
+func Walk(folder string, visit func(Entry) error) (skipped int, err error) {
 	root := folder + string(filepath.Separator) // the separator makes a linked root count as a folder
-	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil || path == root:
+	err = filepath.WalkDir(root, func(path string, found fs.DirEntry, err error) error {
+		if path == root {
 			return err
-		case strings.HasPrefix(entry.Name(), "."):
-			skipped++
-			if entry.IsDir() {
-				return fs.SkipDir
-			}
-		case entry.Type().IsRegular() || entry.Type() == fs.ModeSymlink && isRegular(path):
-			return visit(path)
-		case !entry.IsDir():
-			skipped++
 		}
-		return nil
+		entry := Entry{Path: path, IsFolder: found.IsDir(), Err: err}
+		if isHidden(found.Name()) || !found.IsDir() && !found.Type().IsRegular() && !isRegular(path) {
+			skipped++
+			return entry.Skip()
+		}
+		return visit(entry)
 	})
 	return skipped, err
+}
+
+// isHidden includes what systems keep in folders without a dot to hide it.
+func isHidden(name string) bool {
+	return strings.HasPrefix(name, ".") || slices.Contains([]string{
+		"thumbs.db", "desktop.ini", "$recycle.bin", "system volume information", "lost+found", "__macosx", "icon\r",
+	}, strings.ToLower(name))
 }
 
 func isRegular(path string) bool {
