@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"github.com/mdp/qrterminal/v3"
-	"github.com/pkg/browser"
 	"github.com/spf13/cobra"
 
 	"github.com/chatferry/chatferry/internal/app"
 	"github.com/chatferry/chatferry/internal/chat"
+	"github.com/chatferry/chatferry/internal/child"
 	"github.com/chatferry/chatferry/internal/daemon"
 	"github.com/chatferry/chatferry/internal/daemon/host"
 	"github.com/chatferry/chatferry/internal/daemon/qrpage"
@@ -107,8 +107,7 @@ func (s *linkScreen) show(step daemon.LinkStep) {
 		}
 		if first {
 			s.Notef("%s\n\n%s, and scan the code at:\n\n    %s\n", banRisk, menu, s.page.URL)
-			browser.Stdout = s.Err
-			go func() { _ = browser.OpenURL(s.page.URL) }() // it may last as long as the browser; the address above will do if it fails
+			_ = child.Browse(s.page.URL) // the address above will do
 		}
 	}
 }
