@@ -40,22 +40,22 @@ func init() {
 // phoneOwner is a user with a stand-in WhatsApp. The config's port is taken until port is closed.
 type phoneOwner struct {
 	*apptest.World
-	t          *testing.T
+	t          testing.TB
 	server     *watest.Server
 	port       net.Listener
 	alice, bob *watest.Person
 }
 
-func newPhoneOwner(t *testing.T) *phoneOwner {
-	t.Helper()
-	u := &phoneOwner{World: apptest.New(t), t: t, server: watest.New(t)}
+func newPhoneOwner(tb testing.TB) *phoneOwner {
+	tb.Helper()
+	u := &phoneOwner{World: apptest.New(tb), t: tb, server: watest.New(tb)}
 	var err error
-	if u.port, err = new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0"); err != nil {
-		t.Fatal(err)
+	if u.port, err = new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:0"); err != nil {
+		tb.Fatal(err)
 	}
-	t.Setenv(standInAddress, u.server.Addr())
+	tb.Setenv(standInAddress, u.server.Addr())
 	u.Configure(fmt.Sprintf(`%s, "port": %d`, apptest.NoPacing, u.port.Addr().(*net.TCPAddr).Port))
-	t.Cleanup(func() { _, _ = daemon.Stop(context.WithoutCancel(t.Context()), u.Home), u.port.Close() })
+	tb.Cleanup(func() { _, _ = daemon.Stop(context.WithoutCancel(tb.Context()), u.Home), u.port.Close() })
 	return u
 }
 
@@ -83,9 +83,9 @@ func (u *phoneOwner) link(flags ...string) outcome {
 	return outcome{tb: u.t, code: code, stdout: screen.String()}
 }
 
-func linkedPhoneOwner(t *testing.T) *phoneOwner {
-	t.Helper()
-	u := newPhoneOwner(t)
+func linkedPhoneOwner(tb testing.TB) *phoneOwner {
+	tb.Helper()
+	u := newPhoneOwner(tb)
 	u.link().expect(0, "may ban the account", "WhatsApp is linked", "100%", "chatferry allow --all --read")
 	u.alice, u.bob = u.server.AddContact("Alice", "14155550101"), u.server.AddContact("Bob", "14155550102")
 	u.server.Deliver(watest.Incoming{From: u.alice, Text: "hello"})

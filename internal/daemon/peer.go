@@ -67,7 +67,7 @@ func (m method[In, Step, Out]) post(ctx context.Context, to *peer, in In, conten
 		return nil, err
 	}
 	request.Header.Set("Expect", "100-continue")
-	response, err := to.transport.RoundTrip(request) //nolint:bodyclose // the answer closes it
+	response, err := to.transport.RoundTrip(request)
 	switch {
 	case err != nil && body.withdraw():
 		return nil, errUnheard

@@ -55,6 +55,7 @@ func Run(ctx context.Context, options Options) error {
 func serve(ctx context.Context, lease *daemon.Lease, info daemon.Info, options Options) error {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
+	go shrinkWhenIdle(ctx)
 	key, keyless := sessionKey(options.Home)
 	opened, err := whatsapp.Open(ctx, whatsapp.Options{Dir: Dir(options.Home), SessionKey: key, Logger: slog.Default()})
 	if err != nil {
