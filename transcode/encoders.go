@@ -108,20 +108,30 @@ func (b build) learnFrom(err error, tried encoder) bool {
 }
 
 // x264Options starts from the veryfast preset, drops the searches that cost more time than they save bits,
-// and spends some bits instead. The look-ahead stays: faster presets lose far more without it.
+// and spends some bits instead. The look-ahead stays: the faster presets lose far more without it.
 func x264Options(p picture, threads int) ffmpeg.KwArgs {
 	params := []string{
-		"me=dia", "subme=1", "chroma-me=0", "partitions=i8x8", // the smallest motion search
-		"b-adapt=0", "scenecut=0", "weightp=0", "weightb=0", "direct=temporal", // a fixed pattern of frames, not one found by trial
-		"psy=0",                         // it needs the finer searches to pay off
-		"aq-mode=2",                     // flat areas get the bits that keep them from banding
-		"no-dct-decimate=1",             // keeps faint texture
-		fmt.Sprintf("fps=%.3f", p.rate), // else the level is chosen for the source's declared rate, which can be thousands
+		// The smallest motion search. The psychovisual tuning needs a finer one to pay off.
+		"me=dia", "subme=1", "chroma-me=0", "partitions=i8x8", "psy=0",
+		// A fixed pattern of frames, not one found by trial. B-frames are the cheapest to make.
+		"bframes=5", "b-adapt=0", "scenecut=0", "weightp=0", "weightb=0",
+		// These cost no time. They put bits into what stays on screen, flat areas, colour and faint texture.
+		"rc-lookahead=30", "qcomp=0.5", "aq-mode=2", "chroma-qp-offset=-2", "no-dct-decimate=1", "deblock=1,1",
+		// Else the H.264 level is chosen for the source's declared rate, which can be thousands.
+		fmt.Sprintf("fps=%.3f", p.rate),
 	}
-	return ffmpeg.KwArgs{
-		"preset": "veryfast", "profile:v": "high", "crf": "20.5", "x264-params": strings.Join(params, ":"),
-		"maxrate": p.maxBitrate, "bufsize": p.bufferBits, "threads:v": threads,
+	quality := "20.5"
+	if p.toneMapped {
+		quality = "23" // the added contrast would otherwise double the size
 	}
+	options := ffmpeg.KwArgs{
+		"preset": "veryfast", "profile:v": "high", "crf": quality, "x264-params": strings.Join(params, ":"),
+		"threads:v": threads * 3 / 2, // they wait on one another part of the time
+	}
+	if !p.unwatched {
+		options["maxrate"], options["bufsize"] = p.maxBitrate, p.bufferBits
+	}
+	return options
 }
 
 func openH264Options(p picture, threads int) ffmpeg.KwArgs {

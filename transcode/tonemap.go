@@ -40,7 +40,8 @@ func toneMap(frames *ffmpeg.Stream, job job, color probe.Color, width, height in
 		cleanUp()
 		return nil, nil, err
 	}
-	shaped := chain(frames, fmt.Sprintf("lutyuv=y=%s:u=%s:v=%[2]s", table.lumaCurve(), table.chromaCurve())).Split()
+	// lutyuv works its expressions out for every 16-bit value, whatever the depth.
+	shaped := chain(frames, fmt.Sprintf("lutyuv=y=if(lt(val,1024),%s):u=if(lt(val,1024),%s):v=if(lt(val,1024),%[2]s)", table.lumaCurve(), table.chromaCurve())).Split()
 	grey := chain(shaped.Get("0"), "format=yuv420p")
 	colors := chain(shaped.Get("1"),
 		fmt.Sprintf("scale=%d:%d:flags=neighbor", width/2, height/2), "format=yuv444p16le",
@@ -109,10 +110,10 @@ func (t toneTable) writeCube(w io.Writer) error {
 	}
 	for cb := range tablePoints {
 		for y := range tablePoints {
-			grey := min(max(float64(y*pointStep), t.grey[0]), t.grey[tablePoints-1])
-			sourceLuma, sourceBlue := t.sourceLuma(grey+1e-6), t.sourceChroma(float64(cb*pointStep))
+			grey := min(max(float64(y)*pointStep, t.grey[0]), t.grey[tablePoints-1])
+			sourceLuma, sourceBlue := t.sourceLuma(grey+1e-6), t.sourceChroma(float64(cb)*pointStep)
 			for cr := range tablePoints {
-				luma, blue, red := t.convert(sourceLuma, sourceBlue, t.sourceChroma(float64(cr*pointStep)))
+				luma, blue, red := t.convert(sourceLuma, sourceBlue, t.sourceChroma(float64(cr)*pointStep))
 				put(red, ' ')
 				put(128+luma-grey, ' ')
 				put(blue, '\n')

@@ -42,8 +42,9 @@ func withoutReservedColors(video *probe.Video, build build) ffmpeg.KwArgs {
 // decoderOptions asks for the frames that [filterPicture] expects.
 func decoderOptions(job job) ffmpeg.KwArgs {
 	video := job.source.Video
-	const mostThreads = 16 // each holds frames, and more gain nothing
-	options := ffmpeg.KwArgs{"threads:v": min(job.Threads, mostThreads)}
+	// Spare threads keep frames ready while the encoder has the cores. Each holds a few in memory.
+	const mostThreads = 16
+	options := ffmpeg.KwArgs{"threads:v": min(5*job.Threads-4, mostThreads)}
 	if video.Rotation%90 == 0 {
 		// Turning the picture after it has been shrunk is cheaper.
 		options["noautorotate"] = ""
@@ -58,30 +59,47 @@ func decoderOptions(job job) ffmpeg.KwArgs {
 // decoderShortcuts has the decoder skip the work that would not show in the planned picture, or hand it to hardware.
 func decoderShortcuts(file probe.File, p picture, encoder encoder) ffmpeg.KwArgs {
 	options := ffmpeg.KwArgs{}
-	if encoder.decoder != "" && isCameraCodec(file.Video) {
+	if !isCameraCodec(file.Video) {
+		return options
+	}
+	if encoder.decoder != "" {
 		options["hwaccel"] = encoder.decoder
 	}
-	if dropsOnlyDisposableFrames(file, p) {
-		options["skip_frame:v"] = "noref"
+	if !hasIndex(file) || file.Video.Interlaced {
+		return options
 	}
+	// A movie that cannot be read again just gets no shortcut.
+	_ = mp4.View(file.Path, func(movie *mp4.Movie) {
+		track := movie.First(mp4.Picture)
+		if track == nil || track.Bytes() != file.Video.Bytes {
+			return
+		}
+		if dropsOnlyDisposableFrames(movie, track, file.Video.Timing, p) {
+			options["skip_frame:v"] = "noref"
+		}
+		if shrinkingHidesBlocks(file.Video, track, p) {
+			options["skip_loop_filter:v"] = "all"
+		}
+	})
 	return options
+}
+
+// shrinkingHidesBlocks reports whether the decoder can leave block edges unsmoothed. They are faint
+// at a camera's bitrate, and the error that builds up from frame to frame ends at the next key frame.
+func shrinkingHidesBlocks(video *probe.Video, track *mp4.Track, p picture) bool {
+	const leastShrink, cameraDensity, longestRun = 2, 0.09, 64
+	return video.Width*video.Height >= leastShrink*p.width*p.height && density(video) >= cameraDensity && track.LongestKeyInterval() <= longestRun
 }
 
 // dropsOnlyDisposableFrames reports whether the frames that others are predicted from are enough for even motion.
 // They are when a camera or an editor alternates B-frames in a fixed pattern, and the rate is halved.
-func dropsOnlyDisposableFrames(file probe.File, p picture) (enough bool) {
-	timing := file.Video.Timing
+func dropsOnlyDisposableFrames(movie *mp4.Movie, track *mp4.Track, timing probe.Timing, p picture) bool {
 	step := wholeStep(timing, p.rate)
-	if !hasIndex(file) || !tooFast(timing) || step == 0 || timing.Hidden > 0 || file.Video.Interlaced {
+	if !tooFast(timing) || step == 0 || timing.Hidden > 0 {
 		return false
 	}
-	_ = mp4.View(file.Path, func(movie *mp4.Movie) {
-		if track := movie.First(mp4.Picture); track != nil && track.Bytes() == file.Video.Bytes {
-			frames := slices.SortedFunc(movie.Frames(track), func(a, b mp4.Frame) int { return cmp.Compare(a.Time, b.Time) })
-			enough = len(frames) == timing.Frames && canSkipDisposable(frames, step)
-		}
-	})
-	return enough
+	frames := slices.SortedFunc(movie.Frames(track), func(a, b mp4.Frame) int { return cmp.Compare(a.Time, b.Time) })
+	return len(frames) == timing.Frames && canSkipDisposable(frames, step)
 }
 
 // canSkipDisposable takes frames in the order they are shown. The last one to keep may be lost, since a pattern ends anywhere.

@@ -61,10 +61,7 @@ func (e encode) apply(ctx context.Context, job job) (probe.File, error) {
 	const attempts, margin = 4, 0.93
 	aim := e.rules.MaxBytes
 	for range attempts {
-		err := build.withSoftwareEncoder(func(software encoder) (err error) {
-			result, err = e.attempt(ctx, job, build, software)
-			return err
-		})
+		result, err := e.withSoftware(ctx, job, build)
 		if err != nil || e.rules.fits(result.Size) {
 			return result, err
 		}
@@ -74,6 +71,19 @@ func (e encode) apply(ctx context.Context, job job) (probe.File, error) {
 		}
 	}
 	return probe.File{}, errCannotShrink(job.source, e.rules)
+}
+
+// withSoftware holds the picture to its ceiling. Plans under different loose limits share a recipe on that promise.
+func (e encode) withSoftware(ctx context.Context, job job, build build) (result probe.File, err error) {
+	err = build.withSoftwareEncoder(func(software encoder) (err error) {
+		result, err = e.attempt(ctx, job, build, software)
+		return err
+	})
+	if err == nil && e.picture.unwatched && result.Video.Bytes > e.picture.mostBytes(job.source) {
+		e.picture.unwatched = false
+		return e.withSoftware(ctx, job, build)
+	}
+	return result, err
 }
 
 func (e encode) attempt(ctx context.Context, job job, build build, encoder encoder) (probe.File, error) {

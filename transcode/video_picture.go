@@ -15,6 +15,9 @@ type picture struct {
 	rate float64
 	// maxBitrate holds over any stretch in which bufferBits would be used up.
 	maxBitrate, bufferBits int
+	// unwatched lets the encoder ignore that ceiling, which saves time. Only noise reaches it, and is then encoded again.
+	unwatched  bool
+	toneMapped bool
 }
 
 // Bits for each pixel of each frame.
@@ -34,19 +37,16 @@ var smallerSides = []int{1280, 960, 854, 640, 480, 426, 320}
 // It reports false if even the smallest does not.
 func newPicture(file probe.File, rules videoRules, budget int64) (picture, bool) {
 	p := pictureWithin(file, rules, rules.longSide)
-	if budget == 0 {
+	if budget == 0 || budget >= p.mostBytes(file) {
+		p.unwatched = true
 		return p, true
 	}
 	// The encoder starts with a full buffer, so that is spent too.
 	length := max(file.Duration.Seconds(), 1/p.rate)
 	buffered := min(2, length/8)
 	bitrate := 8 * float64(budget) / (length + buffered)
-	if bitrate >= float64(p.maxBitrate) && 8*float64(budget) >= float64(p.maxBitrate)*length+float64(p.bufferBits) {
-		return p, true
-	}
 	// A screen recording needs far fewer bits than its size suggests, and its source shows that.
-	sourceDensity := 8 * float64(file.Video.Bytes) / float64(file.Video.Timing.Frames) / float64(file.Width*file.Height)
-	needed := min(floorDensity, 2*sourceDensity) * min(1, cmp.Or(file.Video.Timing.Rate, p.rate)/p.rate)
+	needed := min(floorDensity, 2*density(file.Video)) * min(1, cmp.Or(file.Video.Timing.Rate, p.rate)/p.rate)
 	for _, side := range smallerSides {
 		if bitrate < needed*p.pixelRate() {
 			p = pictureWithin(file, rules, side)
@@ -74,8 +74,13 @@ func pictureWithin(file probe.File, rules videoRules, longSide int) picture {
 	p := picture{width: even(width, rules.MaxWidth), height: even(height, rules.MaxHeight), rate: cappedRate(file.Video.Timing)}
 	// A tiny picture needs more for each pixel.
 	p.maxBitrate = max(1_000_000, int(ceilingDensity*p.pixelRate()))
-	p.bufferBits = p.maxBitrate
+	p.bufferBits, p.toneMapped = p.maxBitrate, file.Video.Color.HDR() != ""
 	return p
+}
+
+// density is the bits that a source spends on each pixel of each frame.
+func density(video *probe.Video) float64 {
+	return 8 * float64(video.Bytes) / float64(video.Timing.Frames) / float64(video.Width*video.Height)
 }
 
 func turnsSideways(video *probe.Video) bool { return video.Rotation == 90 || video.Rotation == -90 }
@@ -97,6 +102,11 @@ func cappedRate(timing probe.Timing) float64 {
 }
 
 func (p picture) pixelRate() float64 { return float64(p.width*p.height) * p.rate }
+
+// mostBytes is the size of the picture at its ceiling.
+func (p picture) mostBytes(file probe.File) int64 {
+	return int64(float64(p.maxBitrate)*file.Duration.Seconds()+float64(p.bufferBits)) / 8
+}
 
 func (p picture) averageBitrate() int {
 	return min(p.maxBitrate*9/10, max(300_000, int(averageDensity*p.pixelRate())))

@@ -95,3 +95,18 @@ func (t *Track) mediaEnd() (end int64) {
 	}
 	return end
 }
+
+// LongestKeyInterval is the most samples from one key frame to the next, or to the end.
+func (t *Track) LongestKeyInterval() int {
+	table := t.table.Find("stss")
+	if !table.Exists() {
+		return 1
+	}
+	keys, longest, previous := table.Skip(4).Fields(), 0, 1
+	for range keys.Count(4, 4) {
+		key := int(keys.Uint(4))
+		longest, previous = max(longest, key-previous), key
+	}
+	count, _ := t.sizes()
+	return max(longest, count+1-previous)
+}
