@@ -253,3 +253,13 @@ func FuzzAnyBytesAreDescribedOrRefused(f *testing.F) {
 		}
 	})
 }
+
+func BenchmarkInspectingAVideo(b *testing.B) {
+	for _, name := range []string{mediatest.Fine, mediatest.Phone, mediatest.Matroska} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				inspectVideo(b, mediatest.Path(b, name))
+			}
+		})
+	}
+}

@@ -181,3 +181,20 @@ func TestTheDecoderSkipsFramesOnlyWhenTheyAreTheOnesToDrop(t *testing.T) {
 		}
 	}
 }
+
+func TestBlockEdgesStayUnsmoothedOnlyInDenseVideoThatShrinks(t *testing.T) {
+	const large = "-f lavfi -i testsrc2=size=1920x128:rate=30:duration=%g -preset ultrafast -crf %d -g 250"
+	dense, sparse := mediatest.Make(t, "a.mp4", fmt.Sprintf(large, 0.2, 10)), mediatest.Make(t, "b.mp4", fmt.Sprintf(large, 0.2, 51))
+	fewKeys := mediatest.Make(t, "c.mp4", fmt.Sprintf(large, 2.3, 10))
+	calls := useStandIn(t)
+	for _, test := range []struct {
+		path    string
+		quality transcode.Quality
+		want    bool
+	}{{dense, transcode.Standard, true}, {dense, transcode.HD, false}, {sparse, transcode.Standard, false}, {fewKeys, transcode.Standard, false}} {
+		fixVideo(t, test.path, transcode.Target{Convert: transcode.Always, Quality: test.quality})
+		if got := calls()[0]; strings.Contains(got, "skip_loop_filter") != test.want {
+			t.Errorf("skipping should be %t in %s", test.want, got)
+		}
+	}
+}

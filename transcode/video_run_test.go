@@ -228,3 +228,24 @@ func TestWithoutFFmpegAVideoGoesUnfixedButWithoutItsLocation(t *testing.T) {
 		}
 	}
 }
+
+func TestNoiseIsHeldToACeilingSoThatALooseLimitIsAlwaysMet(t *testing.T) {
+	source := mediatest.Make(t, "noise.mkv", "-f lavfi -i color=gray:size=320x180:rate=30:duration=1,noise=alls=100:allf=t -c:v ffv1")
+	plan, result := fixVideo(t, source, transcode.Target{})
+	if ceiling, _ := transcode.PlannedPicture(plan); 8*result.Video.Bytes > int64(ceiling.MaxBitrate+ceiling.BufferBits) {
+		t.Errorf("%d bytes under %+v", result.Video.Bytes, ceiling)
+	}
+}
+
+func BenchmarkFixingAPhoneVideo(b *testing.B) {
+	source := filepath.Join(b.TempDir(), "phone.mov")
+	if err := (mediatest.PhoneClip{}).Write(b.Context(), source); err != nil {
+		b.Fatal(err)
+	}
+	runner, output := transcode.NewRunner(transcode.RunnerOptions{}), filepath.Join(b.TempDir(), "fixed.mp4")
+	for b.Loop() {
+		if _, err := runner.Run(b.Context(), planFor(b, source, transcode.Target{}), output, transcode.RunOptions{}); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
