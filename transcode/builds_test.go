@@ -37,6 +37,9 @@ func standIn(genuine string, args []string) int {
 		case !strings.Contains(line, trigger):
 		case reaction == "hang":
 			time.Sleep(time.Hour)
+		case strings.HasPrefix(reaction, "Error writing trailer"):
+			fmt.Fprintln(os.Stderr, reaction)
+			return 0
 		case adds:
 			args = slices.Insert(args, len(args)-1, strings.Fields(extra)...)
 		default:
@@ -145,7 +148,7 @@ func TestABuildWithoutAnEncoderSaysSoAndStillRemuxes(t *testing.T) {
 }
 
 func TestAFullDiskIsNamedAndNotBlamedOnTheVideo(t *testing.T) {
-	calls := useStandIn(t, "-i => av_interleaved_write_frame(): No space left on device")
+	calls := useStandIn(t, "-i => Error writing trailer of fixed: No space left on device")
 	_, err := runPlan(t, runnerWithoutDevices(t, ""), planFor(t, mediatest.Path(t, mediatest.Located), transcode.Target{}))
 	if !errors.Is(err, syscall.ENOSPC) || errors.Is(err, probe.ErrBadMedia) || !strings.Contains(err.Error(), "disk is full") || len(calls()) != 1 {
 		t.Errorf("got %v", err)

@@ -88,7 +88,11 @@ func (j job) runFFmpeg(ctx context.Context, graph *ffmpeg.Stream, globalArgs ...
 	}
 	args := slices.Concat([]string{"-y", "-nostdin", "-nostats", "-loglevel", "error", "-progress", "pipe:1"}, globalArgs, graph.GetArgs())
 	progress := &progressReader{total: j.source.Duration, report: j.Progress}
-	err = child.Program{Path: tools.FFmpeg, Args: args, Dir: filepath.Dir(j.output), Stdin: j.stdin, Stdout: progress}.Run(ctx)
+	err = child.Program{
+		Path: tools.FFmpeg, Args: args, Dir: filepath.Dir(j.output), Stdin: j.stdin, Stdout: progress,
+		// Older versions exit with success when the disk fills during the last write.
+		FailsOn: []string{"Error writing trailer", "Error closing file"},
+	}.Run(ctx)
 	failure, failed := errors.AsType[*child.Failure](err)
 	if !failed {
 		return err

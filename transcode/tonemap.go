@@ -104,9 +104,10 @@ func (t toneTable) writeCube(w io.Writer) error {
 	cube := fmt.Appendf(make([]byte, 0, 18*tablePoints*tablePoints*tablePoints+32), "LUT_3D_SIZE %d\n", tablePoints)
 	put := func(value float64, then byte) {
 		const scale = 10000 // its leading digit makes way for the point
-		digits := strconv.AppendInt(cube, scale+int64(math.Round(min(max(value, 0), 255)/256*scale)), 10)
-		digits[len(cube)] = '.'
-		cube = append(digits, then)
+		start := len(cube)
+		cube = strconv.AppendInt(cube, scale+int64(math.Round(min(max(value, 0), 255)/256*scale)), 10)
+		cube[start] = '.'
+		cube = append(cube, then)
 	}
 	for cb := range tablePoints {
 		for y := range tablePoints {

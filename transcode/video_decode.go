@@ -44,7 +44,7 @@ func decoderOptions(job job) ffmpeg.KwArgs {
 	video := job.source.Video
 	// Spare threads keep frames ready while the encoder has the cores. Each holds a few in memory.
 	const mostThreads = 16
-	options := ffmpeg.KwArgs{"threads:v": min(5*job.Threads-4, mostThreads)}
+	options := ffmpeg.KwArgs{"threads:v": min(max(job.Threads, 5*job.Threads-4), mostThreads)}
 	if video.Rotation%90 == 0 {
 		// Turning the picture after it has been shrunk is cheaper.
 		options["noautorotate"] = ""

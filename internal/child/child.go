@@ -3,6 +3,7 @@ package child
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -26,6 +27,8 @@ type Program struct {
 	Dir    string
 	Stdin  io.Reader
 	Stdout io.Writer
+	// FailsOn lists complaints that mean failure even if the program exits with success.
+	FailsOn []string
 }
 
 // Failure is a program that ran and did not succeed.
@@ -49,10 +52,15 @@ func (p Program) Run(ctx context.Context) error {
 
 	release, err := startTethered(cmd)
 	if err == nil {
-		if err = cmd.Wait(); err != nil {
-			err = &Failure{Stderr: stderr.String(), Err: err}
-		}
+		err = cmd.Wait()
 		release()
+		said := stderr.String()
+		if err == nil && slices.ContainsFunc(p.FailsOn, func(complaint string) bool { return strings.Contains(said, complaint) }) {
+			err = errors.New("it reported a failure")
+		}
+		if err != nil {
+			err = &Failure{Stderr: said, Err: err}
+		}
 	}
 	if err != nil && ctx.Err() != nil {
 		return ctx.Err()

@@ -57,7 +57,7 @@ func Read(root bmff.Box) (*Movie, error) {
 		return nil, fmt.Errorf("read its index: %w", err)
 	}
 	header := movie.index.Find("mvhd").Fields()
-	timescale, _ := readClock(header)
+	timescale := readTimescale(header)
 	header.Skip(16) // rate, volume
 	movie.Matrix = readMatrix(header)
 	for box := range movie.index.Children() {
@@ -138,11 +138,13 @@ func (m *Movie) HasCoverArt() bool {
 	return m.index.Find("udta", "meta").Skip(4).Find("ilst", "covr").Exists()
 }
 
-// readClock reads the start of a movie or media header.
-func readClock(header *bmff.Fields) (timescale, duration int64) {
+// readTimescale reads a movie or media header up to the end of its duration.
+func readTimescale(header *bmff.Fields) float64 {
 	width := timeWidth(header)
 	header.Skip(2 * width) // created, modified
-	return max(1, int64(header.Uint(4))), int64(header.Uint(width))
+	ticks := header.Uint(4)
+	header.Skip(width)
+	return float64(max(1, ticks))
 }
 
 // timeWidth reads a box's version, which says how many bytes its times take.

@@ -24,7 +24,7 @@ type Track struct {
 // edit shows length seconds of the media, from the media's time from, at the movie's time at.
 type edit struct{ at, from, length float64 }
 
-func readTrack(box bmff.Box, movieTimescale int64) Track {
+func readTrack(box bmff.Box, movieTimescale float64) Track {
 	track := Track{box: box, table: box.Find("mdia", "minf", "stbl")}
 	track.Kind = KindOf(box)
 
@@ -33,9 +33,8 @@ func readTrack(box bmff.Box, movieTimescale int64) Track {
 	track.Matrix = readMatrix(header)
 	track.Width, track.Height = int(header.Uint(4)>>16), int(header.Uint(4)>>16)
 
-	timescale, _ := readClock(box.Find("mdia", "mdhd").Fields())
-	track.timescale = float64(timescale)
-	track.readEdits(float64(movieTimescale))
+	track.timescale = readTimescale(box.Find("mdia", "mdhd").Fields())
+	track.readEdits(movieTimescale)
 
 	if all := slices.Collect(track.table.Find("stsd").Skip(8).Children()); len(all) == 1 {
 		track.Format, track.description = all[0].Type, all[0]
