@@ -135,5 +135,5 @@ func x264Options(p picture, threads int) ffmpeg.KwArgs {
 }
 
 func openH264Options(p picture, threads int) ffmpeg.KwArgs {
-	return ffmpeg.KwArgs{"b:v": p.averageBitrate(), "maxrate": p.maxBitrate, "g": p.keyframeInterval(), "profile:v": "high", "coder": "cabac", "threads:v": threads}
+	return ffmpeg.KwArgs{"b:v": p.averageBitrate(), "maxrate": p.maxBitrate, "g": p.keyframeInterval(), "profile:v": "high", "threads:v": threads}
 }
