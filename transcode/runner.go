@@ -36,6 +36,8 @@ type RunOptions struct {
 	Threads int
 	// Progress is told how much is done, from 0 to 1 and never less than before. It is called from one goroutine at a time.
 	Progress func(fraction float64)
+	// EncodingInstead, when set, is called if a remux's copy does not hold up and the picture is encoded after all.
+	EncodingInstead func()
 }
 
 // job is one run of a plan.

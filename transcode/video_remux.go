@@ -47,6 +47,9 @@ func (r remux) apply(ctx context.Context, job job) (probe.File, error) {
 	if err != nil {
 		return probe.File{}, err
 	}
+	if job.EncodingInstead != nil {
+		job.EncodingInstead()
+	}
 	return encoded.apply(ctx, job)
 }
 

@@ -89,7 +89,7 @@ func (f *fixer) fix(ctx context.Context, t task, out *outcome) (err error) {
 	out.result = out.plan.Source
 	if !f.check && (out.plan.Action != transcode.ActionNone || f.output != "" || f.outDir != "") {
 		out.output = cmp.Or(f.output, t.stem+cmp.Or(out.plan.Extension, filepath.Ext(t.shown)))
-		if out.result, err = f.write(ctx, t, out.plan, out.output); err != nil {
+		if err := f.write(ctx, t, out); err != nil {
 			return err
 		}
 	}
@@ -114,31 +114,31 @@ func (f *fixer) plan(ctx context.Context, t task) (transcode.Plan, error) {
 	return plan, err
 }
 
-func (f *fixer) write(ctx context.Context, t task, plan transcode.Plan, output string) (probe.File, error) {
-	if err := f.mayWrite(output); err != nil {
-		return probe.File{}, err
+func (f *fixer) write(ctx context.Context, t task, out *outcome) error {
+	if err := f.mayWrite(out.output); err != nil {
+		return err
 	}
 	name := filepath.Base(t.shown)
 	bar := f.bars.Add(name)
 	defer bar.Remove()
-	fixed, err := f.pipeline.Fix(ctx, t.input, plan, func(fraction float64) { bar.Set(name, fraction) })
+	fixed, err := f.pipeline.Fix(ctx, t.input, out.plan, func(fraction float64) { bar.Set(name, fraction) })
 	if err != nil {
-		return probe.File{}, err
+		return err
 	}
 	defer fixed.Release()
-	source, err := os.Stat(plan.Source.Path)
+	source, err := os.Stat(out.plan.Source.Path)
 	if err != nil {
-		return probe.File{}, err
+		return err
 	}
 	// A private video's copy is private too.
-	partial, err := f.pipeline.Work.Copy(fixed.File.Path, filepath.Dir(output), source.Mode().Perm()&0o666|0o600)
+	partial, err := f.pipeline.Work.Copy(fixed.File.Path, filepath.Dir(out.output), source.Mode().Perm()&0o666|0o600)
 	if err != nil {
-		return probe.File{}, err
+		return err
 	}
 	defer partial.Discard()
-	result := fixed.File
-	result.Path = output
-	return result, partial.Publish(output, f.force)
+	out.plan, out.result = fixed.Plan, fixed.File
+	out.result.Path = out.output
+	return partial.Publish(out.output, f.force)
 }
 
 // mayWrite refuses early, so that no encode is wasted.

@@ -203,6 +203,7 @@ func (r *run) load(ctx context.Context, in *pipeline.Input, plan transcode.Plan,
 	}
 	for _, d := range group {
 		if d.cargo, d.err = shared, err; err == nil {
+			d.Result.Action = fixed.Plan.Action
 			d.Result.Describe(fixed.File)
 		}
 	}

@@ -29,14 +29,21 @@ type cache struct {
 	grown atomic.Int64
 }
 
+// product is what a fix made.
+type product struct {
+	probe.File
+	// EncodedInstead is true where a remux was planned and the picture could not be copied.
+	EncodedInstead bool `json:",omitzero"`
+}
+
 // entry is a cached file, kept from eviction until its lock is closed.
 type entry struct {
-	file probe.File
+	file product
 	lock *flock.Flock
 }
 
 // get returns the entry for key. Among all who ask at once only one calls build, whose file is moved in.
-func (c *cache) get(ctx context.Context, key string, build func() (probe.File, error)) (entry, error) {
+func (c *cache) get(ctx context.Context, key string, build func() (product, error)) (entry, error) {
 	base := filepath.Join(c.dir, key)
 	if found, ok := use(base); ok {
 		return found, nil
@@ -63,7 +70,7 @@ func (c *cache) get(ctx context.Context, key string, build func() (probe.File, e
 }
 
 func use(base string) (entry, bool) {
-	file, ok := readJSON[probe.File](base + ".json")
+	file, ok := readJSON[product](base + ".json")
 	if !ok {
 		return entry{}, false
 	}
@@ -84,7 +91,7 @@ func use(base string) (entry, bool) {
 func lockOn(path string) *flock.Flock { return flock.New(path, flock.SetFlag(os.O_RDONLY)) }
 
 // add runs under the build lock, which keeps trim away until the entry has a lock of its own.
-func (c *cache) add(base string, file probe.File) (entry, error) {
+func (c *cache) add(base string, file product) (entry, error) {
 	built := file.Path
 	file.Path = base + ".data"
 	if err := os.Chmod(built, 0o600); err != nil {

@@ -14,6 +14,7 @@ import (
 
 // Fixed is a file that is right for its target: the input itself, or an entry in the cache.
 type Fixed struct {
+	// Plan has the action that was really taken.
 	Plan transcode.Plan
 	File probe.File
 
@@ -72,23 +73,28 @@ func (p *Pipeline) Fix(ctx context.Context, in *Input, plan transcode.Plan, prog
 		return nil, err
 	}
 	defer os.RemoveAll(scratch)
-	cached, err := p.fixed.get(ctx, Key(digest, plan.Recipe(), encoder), func() (probe.File, error) {
+	cached, err := p.fixed.get(ctx, Key(digest, plan.Recipe(), encoder), func() (product, error) {
 		return p.build(ctx, in, plan, filepath.Join(scratch, "fixed"+plan.Extension), progress)
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &Fixed{Plan: plan, File: cached.file, cached: cached.lock}, nil
+	if cached.file.EncodedInstead {
+		plan.Action = transcode.ActionEncode
+	}
+	return &Fixed{Plan: plan, File: cached.file.File, cached: cached.lock}, nil
 }
 
-func (p *Pipeline) build(ctx context.Context, in *Input, plan transcode.Plan, output string, progress Progress) (probe.File, error) {
+func (p *Pipeline) build(ctx context.Context, in *Input, plan transcode.Plan, output string, progress Progress) (product, error) {
 	pool := p.fixes
 	if plan.Heavy() {
 		pool = p.encodes
 	}
-	return run(ctx, pool, func() (probe.File, error) {
-		file, err := p.runner.Run(ctx, plan, output, transcode.RunOptions{Threads: pool.threadsEach(), Progress: progress})
-		return file, cmp.Or(in.unchanged(), err)
+	return run(ctx, pool, func() (made product, err error) {
+		made.File, err = p.runner.Run(ctx, plan, output, transcode.RunOptions{
+			Threads: pool.threadsEach(), Progress: progress, EncodingInstead: func() { made.EncodedInstead = true },
+		})
+		return made, cmp.Or(in.unchanged(), err)
 	})
 }
 

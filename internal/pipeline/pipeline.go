@@ -61,8 +61,8 @@ func (p *Pipeline) Width() int {
 	return p.encodes.pool.MaxConcurrency() + p.probes.pool.MaxConcurrency()
 }
 
-// Encoder names the ffmpeg build and the H.264 encoder in use.
-func (p *Pipeline) Encoder(ctx context.Context) (string, error) { return p.runner.Encoder(ctx) }
+// Encoder finds out by trial which H.264 encoder works, and names it and the ffmpeg build.
+func (p *Pipeline) Encoder(ctx context.Context) (string, error) { return p.runner.TryEncoders(ctx) }
 
 // Close waits for running stages and removes the work folder. Cancel their contexts first.
 func (p *Pipeline) Close() error {

@@ -151,9 +151,9 @@ func TestADigestSeesEveryByte(t *testing.T) {
 // stock gets a 1,000-byte entry, last used at some time past, and says whether it had to be built.
 func stock(t *testing.T, c *cache, key string, age time.Duration) (e entry, built bool) {
 	t.Helper()
-	e, err := c.get(t.Context(), key, func() (probe.File, error) {
+	e, err := c.get(t.Context(), key, func() (product, error) {
 		built = true
-		return probe.File{Path: mediatest.Write(t, "built", make([]byte, 1000)), Size: 1000}, nil
+		return product{File: probe.File{Path: mediatest.Write(t, "built", make([]byte, 1000)), Size: 1000}}, nil
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -203,5 +203,26 @@ func TestAnEntryCutShortIsBuiltAgain(t *testing.T) {
 	}
 	if _, built := stock(t, fixed, "key", 0); !built {
 		t.Error("the damaged entry was used")
+	}
+}
+
+func TestARemuxThatTurnsIntoAnEncodeSaysSoFromTheCacheToo(t *testing.T) {
+	p := start(t, t.TempDir())
+	in := open(t, mediatest.Make(t, "noisy.mkv", "-f lavfi -i testsrc2=s=320x240:d=2,noise=alls=30:allf=t -c:v libx264 -preset ultrafast -pix_fmt yuv420p -b:v 1500k"))
+	file, err := p.Inspect(t.Context(), in)
+	if err != nil {
+		t.Fatal(err)
+	}
+	file.Size, file.Video.Bytes = 1000, 1000 // so that a copy seems to fit, and then does not
+	plan, err := transcode.NewPlan(file, transcode.Target{Limits: transcode.Limits{MaxBytes: 150_000}})
+	if err != nil || plan.Action != transcode.ActionRemux {
+		t.Fatalf("planned %s, %v", plan.Action, err)
+	}
+	for range 2 {
+		fixed, err := p.Fix(t.Context(), in, plan, nil)
+		if err != nil || fixed.Plan.Action != transcode.ActionEncode {
+			t.Fatalf("got %+v, %v", fixed, err)
+		}
+		fixed.Release()
 	}
 }
