@@ -71,7 +71,7 @@ func (s *Server) countInbox(ctx context.Context, result *statusResult) {
 	if pending, _, err := s.Triage.Pending(ctx); err == nil {
 		result.Pending = new(len(pending))
 	}
-	if latest, err := s.Chats.Chats(ctx, chat.ChatQuery{Limit: 1}); err == nil && len(latest.Items) > 0 {
+	if latest, err := s.Chats.Chats(ctx, chat.ListQuery{Limit: 1}); err == nil && len(latest.Items) > 0 {
 		result.LastActivity = localTime(latest.Items[0].LastActivity)
 	}
 }

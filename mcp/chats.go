@@ -68,7 +68,7 @@ type chatsResult struct {
 }
 
 func (s *Server) listChats(ctx context.Context, _ *call, in listChatsInput) (result chatsResult, err error) {
-	query := chat.ChatQuery{Title: in.Query, GroupsOnly: in.GroupsOnly || in.Kind == groupKind, DirectOnly: in.Kind == directKind, UnreadOnly: in.UnreadOnly}
+	query := chat.ListQuery{Title: in.Query, GroupsOnly: in.GroupsOnly || in.Kind == groupKind, DirectOnly: in.Kind == directKind, UnreadOnly: in.UnreadOnly}
 	if query.GroupsOnly && query.DirectOnly {
 		return result, chat.Errorf(chat.Validation, "groupsOnly and kind dm exclude each other; give one of them")
 	}
@@ -76,7 +76,7 @@ func (s *Server) listChats(ctx context.Context, _ *call, in listChatsInput) (res
 	if err != nil {
 		return result, err
 	}
-	list, err := s.Triage.List(ctx, triage.Filter{ChatQuery: query, Watch: in.WatchLevel, Category: in.Category})
+	list, err := s.Triage.List(ctx, triage.Filter{ListQuery: query, Watch: in.WatchLevel, Category: in.Category})
 	if err != nil {
 		return result, err
 	}

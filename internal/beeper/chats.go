@@ -134,7 +134,7 @@ func (c *Client) mergedInto(ctx context.Context, id string) ([]string, error) {
 }
 
 // Chats implements chat.Directory.
-func (c *Client) Chats(ctx context.Context, query chat.ChatQuery) (chat.Page[chat.Chat], error) {
+func (c *Client) Chats(ctx context.Context, query chat.ListQuery) (chat.Page[chat.Chat], error) {
 	path, filter := "/v1/chats", chatFilter(query)
 	if len(filter) > 0 {
 		path += "/search"
@@ -160,7 +160,7 @@ func (c *Client) Chats(ctx context.Context, query chat.ChatQuery) (chat.Page[cha
 	return page, nil
 }
 
-func chatFilter(query chat.ChatQuery) url.Values {
+func chatFilter(query chat.ListQuery) url.Values {
 	filter := url.Values{}
 	if title := strings.TrimSpace(query.Title); title != "" {
 		filter.Set("query", title)

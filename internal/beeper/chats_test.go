@@ -85,7 +85,7 @@ func TestUnreadChatsCostNoMoreRequestsAmongManyReadOnes(t *testing.T) {
 		for range read {
 			server.AddChat(beepertest.Chat{LastActivity: time.Now()})
 		}
-		page, err := client.Chats(t.Context(), chat.ChatQuery{UnreadOnly: true})
+		page, err := client.Chats(t.Context(), chat.ListQuery{UnreadOnly: true})
 		if err != nil || len(page.Items) != 2 || page.Next != "" {
 			t.Errorf("got %+v and %v", page, err)
 		}
@@ -98,7 +98,7 @@ func TestUnreadChatsCostNoMoreRequestsAmongManyReadOnes(t *testing.T) {
 
 func TestATitleSearchDoesNotMatchTheNetworksName(t *testing.T) {
 	_, client := start(t, beepertest.Quirks{})
-	if page, err := client.Chats(t.Context(), chat.ChatQuery{Title: "whatsapp"}); err != nil || len(page.Items) > 0 {
+	if page, err := client.Chats(t.Context(), chat.ListQuery{Title: "whatsapp"}); err != nil || len(page.Items) > 0 {
 		t.Errorf("got %+v and %v", page, err)
 	}
 }

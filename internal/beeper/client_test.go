@@ -82,7 +82,7 @@ func TestNonsenseIsNeverTakenForAnAnswer(t *testing.T) {
 	calls := func(client *beeper.Client) []error {
 		ctx, id := t.Context(), beepertest.WhatsAppChat
 		return []error{
-			second(client.Accounts(ctx)), second(client.Chat(ctx, id)), second(client.Chats(ctx, chat.ChatQuery{})),
+			second(client.Accounts(ctx)), second(client.Chat(ctx, id)), second(client.Chats(ctx, chat.ListQuery{})),
 			second(client.Messages(ctx, chat.HistoryQuery{ChatID: id})), second(client.Search(ctx, chat.SearchQuery{})),
 			second(client.Upload(ctx, fileOf(clip))), second(client.Contacts(ctx, "matrix", "a")),
 			second(client.Confirm(ctx, chat.Receipt{ChatID: id, PendingID: "~1"})), second(client.Subscribe(ctx, nil)),

@@ -26,12 +26,10 @@ type frame struct {
 
 // subscription reads ahead on its own goroutine, so that pings are answered between calls to Next.
 type subscription struct {
+	chat.EventQueue
 	conn    *websocket.Conn
-	events  chan chat.Event
 	stop    context.CancelCauseFunc
 	running sync.WaitGroup
-	// err is set before events is closed.
-	err error
 }
 
 // Subscribe implements chat.Notifier. The subscription outlives ctx.
@@ -46,12 +44,12 @@ func (c *Client) Subscribe(ctx context.Context, chatIDs []string) (chat.Subscrip
 		return nil, err
 	}
 	life, stop := context.WithCancelCause(context.WithoutCancel(ctx))
-	s := &subscription{conn: conn, events: make(chan chat.Event, 64), stop: stop}
+	s := &subscription{conn: conn, EventQueue: chat.EventQueue{Events: make(chan chat.Event, 64)}, stop: stop}
 	s.running.Go(func() { s.keepAlive(life, c.silence) })
 	s.running.Go(func() {
 		err := s.read(life)
-		s.err = chat.Errorf(chat.Unavailable, "Beeper's event stream ended: %w", cmp.Or(context.Cause(life), err))
-		close(s.events)
+		s.Err = chat.Errorf(chat.Unavailable, "Beeper's event stream ended: %w", cmp.Or(context.Cause(life), err))
+		close(s.Events)
 		stop(nil)
 	})
 	return s, nil
@@ -113,7 +111,7 @@ func (s *subscription) read(ctx context.Context) error {
 			continue
 		}
 		select {
-		case s.events <- event:
+		case s.Events <- event:
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -150,18 +148,6 @@ func (s *subscription) keepAlive(ctx context.Context, silence time.Duration) {
 		if errors.Is(err, context.DeadlineExceeded) {
 			s.stop(upload.ErrStalled)
 		}
-	}
-}
-
-func (s *subscription) Next(ctx context.Context) (chat.Event, error) {
-	select {
-	case event, open := <-s.events:
-		if !open {
-			return event, s.err
-		}
-		return event, nil
-	case <-ctx.Done():
-		return chat.Event{}, ctx.Err()
 	}
 }
 

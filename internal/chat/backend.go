@@ -37,7 +37,7 @@ type Traits struct {
 type Directory interface {
 	// Chat looks a chat up by any of its IDs.
 	Chat(ctx context.Context, id string) (Chat, error)
-	Chats(ctx context.Context, query ChatQuery) (Page[Chat], error)
+	Chats(ctx context.Context, query ListQuery) (Page[Chat], error)
 	Accounts(ctx context.Context) ([]Account, error)
 	// Contacts searches by name, and looks up a number, an email address or an @username exactly.
 	Contacts(ctx context.Context, accountID, query string) ([]Person, error)

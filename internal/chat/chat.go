@@ -77,8 +77,8 @@ type Account struct {
 	Status  string
 }
 
-// ChatQuery selects chats, latest activity first. Zero fields select everything.
-type ChatQuery struct {
+// ListQuery selects chats, latest activity first. Zero fields select everything.
+type ListQuery struct {
 	// Title matches chats whose title holds every word.
 	Title      string
 	GroupsOnly bool

@@ -23,7 +23,7 @@ type chatLine struct {
 }
 
 func (p *program) chatsCommand() *cobra.Command {
-	var query chat.ChatQuery
+	var query chat.ListQuery
 	var limit int
 	cmd := &cobra.Command{
 		Use:   "chats [WORD...]",
@@ -39,7 +39,7 @@ func (p *program) chatsCommand() *cobra.Command {
 }
 
 // listChats names closed chats too, since this is how the user chooses which to allow.
-func (p *program) listChats(ctx context.Context, a *app.App, query chat.ChatQuery, limit int) error {
+func (p *program) listChats(ctx context.Context, a *app.App, query chat.ListQuery, limit int) error {
 	rules, err := a.Chats.Rules()
 	if err != nil {
 		return err

@@ -221,6 +221,9 @@ func TestADaemonStartedByHandTakesOverAndServesHTTPToTheTokenAlone(t *testing.T)
 	if err := byHand.Wait(); err != nil {
 		t.Error(err)
 	}
+	// Its limits outlast it, into a daemon that starts on demand.
+	run(t, "service", "stop").expect(0)
+	run(t, "chats").expect(0)
 	access := objects[struct{ URL, Token string }](run(t, "token", "--json").expect(0))[0]
 	if !regexp.MustCompile(`^[0-9a-f]{64}$`).MatchString(access.Token) {
 		t.Errorf("the token is %q", access.Token)

@@ -87,6 +87,9 @@ func (p *program) runDaemon(ctx context.Context, home string, as daemon.Starter,
 		// The settings are read only here, so that a broken config does not fail clients that have their own.
 		ServeMCP: func(ctx context.Context, own chat.Backend) (string, func(), error) {
 			settings, err := app.Load(chat.WhatsApp, p.configPath)
+			if err == nil {
+				err = daemon.RememberFlags(home, flags)
+			}
 			if err != nil {
 				return "", nil, err
 			}

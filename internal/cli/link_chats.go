@@ -65,7 +65,7 @@ func (p *program) askRights(ctx context.Context, a *app.App) error {
 }
 
 func (p *program) askChats(ctx context.Context, a *app.App) error {
-	recent, err := a.Unguarded.Chats(ctx, chat.ChatQuery{Limit: offeredChats})
+	recent, err := a.Unguarded.Chats(ctx, chat.ListQuery{Limit: offeredChats})
 	if err != nil {
 		return err
 	}

@@ -73,6 +73,12 @@ func (p *program) serviceRunCommand() *cobra.Command {
 		return err
 	}
 	cmd.RunE = p.withHome(func(ctx context.Context, home string) error {
+		if as == daemon.OnDemand {
+			remembered, err := daemon.RememberedFlags(home)
+			if err = errors.Join(err, cmd.ParseFlags(remembered)); err != nil {
+				return err
+			}
+		}
 		o, err := options.parse()
 		if err != nil {
 			return err

@@ -22,7 +22,7 @@ func (c *Client) Chat(ctx context.Context, id string) (chat.Chat, error) {
 }
 
 // Chats implements [chat.Directory].
-func (c *Client) Chats(ctx context.Context, query chat.ChatQuery) (chat.Page[chat.Chat], error) {
+func (c *Client) Chats(ctx context.Context, query chat.ListQuery) (chat.Page[chat.Chat], error) {
 	return chatsMethod.call(ctx, c, query)
 }
 

@@ -7,10 +7,8 @@ import (
 )
 
 type subscription struct {
+	chat.EventQueue
 	hangUp context.CancelFunc
-	events chan chat.Event
-	// err is set before events is closed.
-	err error
 }
 
 // Subscribe implements [chat.Notifier]. The subscription ends with the daemon's run.
@@ -26,13 +24,13 @@ func (c *Client) Subscribe(ctx context.Context, chatIDs []string) (chat.Subscrip
 		hangUp()
 		return nil, err
 	}
-	s := &subscription{hangUp: hangUp, events: make(chan chat.Event)}
+	s := &subscription{hangUp: hangUp, EventQueue: chat.EventQueue{Events: make(chan chat.Event)}}
 	go func() {
-		defer close(s.events)
+		defer close(s.Events)
 		defer hangUp()
-		_, s.err = a.finish(func(event chat.Event) {
+		_, s.Err = a.finish(func(event chat.Event) {
 			select {
-			case s.events <- event:
+			case s.Events <- event:
 			case <-life.Done():
 			}
 		})
@@ -40,21 +38,9 @@ func (c *Client) Subscribe(ctx context.Context, chatIDs []string) (chat.Subscrip
 	return s, nil
 }
 
-func (s *subscription) Next(ctx context.Context) (chat.Event, error) {
-	select {
-	case event, open := <-s.events:
-		if !open {
-			return event, s.err
-		}
-		return event, nil
-	case <-ctx.Done():
-		return chat.Event{}, ctx.Err()
-	}
-}
-
 func (s *subscription) Close() error {
 	s.hangUp()
-	for range s.events { //nolint:revive // waits for the reader to end
+	for range s.Events { //nolint:revive // waits for the reader to end
 	}
 	return nil
 }

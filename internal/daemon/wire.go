@@ -47,7 +47,7 @@ type method[In, Step, Out any] string
 
 const (
 	chatMethod      method[string, none, chat.Chat]                          = "chat"
-	chatsMethod     method[chat.ChatQuery, none, chat.Page[chat.Chat]]       = "chats"
+	chatsMethod     method[chat.ListQuery, none, chat.Page[chat.Chat]]       = "chats"
 	accountsMethod  method[none, none, []chat.Account]                       = "accounts"
 	contactsMethod  method[contactQuery, none, []chat.Person]                = "contacts"
 	startChatMethod method[newChat, none, chat.Chat]                         = "start-chat"

@@ -40,7 +40,7 @@ func find(ctx context.Context, directory chat.Directory, typed string, start boo
 	case err != nil && !unknownID(err):
 		return chat.Chat{}, err
 	}
-	for listed, err := range allChats(ctx, directory, chat.ChatQuery{Title: typed}) {
+	for listed, err := range allChats(ctx, directory, chat.ListQuery{Title: typed}) {
 		switch {
 		case err != nil:
 			return chat.Chat{}, err
@@ -71,7 +71,7 @@ func unknownID(err error) bool {
 	return err != nil && (chat.CodeOf(err) == chat.NotFound || chat.CodeOf(err) == chat.Validation)
 }
 
-func allChats(ctx context.Context, directory chat.Directory, query chat.ChatQuery) iter.Seq2[chat.Chat, error] {
+func allChats(ctx context.Context, directory chat.Directory, query chat.ListQuery) iter.Seq2[chat.Chat, error] {
 	return chat.All(func(cursor string) (chat.Page[chat.Chat], error) {
 		query.Cursor, query.Limit = cursor, 200
 		return directory.Chats(ctx, query)

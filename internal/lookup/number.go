@@ -82,7 +82,7 @@ func among(matches []Match) func(chat.Chat, chat.Person) bool {
 }
 
 func directChats(ctx context.Context, directory chat.Directory) (direct []chat.Chat, err error) {
-	for listed, err := range allChats(ctx, directory, chat.ChatQuery{DirectOnly: true}) {
+	for listed, err := range allChats(ctx, directory, chat.ListQuery{DirectOnly: true}) {
 		if err != nil {
 			return nil, err
 		}

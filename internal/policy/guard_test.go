@@ -106,7 +106,7 @@ func TestClosedChatsAreWithheldAndCounted(t *testing.T) {
 	if found, err := guard.Search(t.Context(), chat.SearchQuery{Words: "plan"}); err != nil || len(found.Items) != 1 || found.Withheld != 1 {
 		t.Errorf("search gave %+v, %v", found, err)
 	}
-	if listed, err := guard.Chats(t.Context(), chat.ChatQuery{}); err != nil || len(listed.Items) != 1 || listed.Withheld == 0 {
+	if listed, err := guard.Chats(t.Context(), chat.ListQuery{}); err != nil || len(listed.Items) != 1 || listed.Withheld == 0 {
 		t.Errorf("the list gave %+v, %v", listed, err)
 	}
 	if event, err := events.Next(t.Context()); err != nil || event.ChatID != alice {

@@ -35,7 +35,7 @@ func Address(c chat.Chat) chat.Chat {
 }
 
 // Chats withholds closed chats. While nothing is allowed it names them all, so that the user can choose.
-func (g *Guard) Chats(ctx context.Context, query chat.ChatQuery) (chat.Page[chat.Chat], error) {
+func (g *Guard) Chats(ctx context.Context, query chat.ListQuery) (chat.Page[chat.Chat], error) {
 	rules, err := g.Rules()
 	if err != nil {
 		return chat.Page[chat.Chat]{}, err

@@ -40,7 +40,7 @@ type Inactive struct {
 
 // Plan finds the groups on Normal watch in which the user has not written for some days. It changes no chat.
 func (s *Service) Plan(ctx context.Context, days int) (Plan, error) {
-	groups, withheld, err := s.all(ctx, chat.ChatQuery{GroupsOnly: true})
+	groups, withheld, err := s.all(ctx, chat.ListQuery{GroupsOnly: true})
 	if err != nil {
 		return Plan{}, err
 	}

@@ -101,8 +101,8 @@ func (s *Service) stillReadable(ctx context.Context, chatID string) (entry Entry
 
 // Filter selects chats. Those on Muted watch are left out unless Watch or a title asks for them.
 type Filter struct {
-	// ChatQuery's cursor and limit are unused.
-	chat.ChatQuery
+	// ListQuery's cursor and limit are unused.
+	chat.ListQuery
 	Watch    Level
 	Category string
 }
@@ -124,14 +124,14 @@ func (s *Service) List(ctx context.Context, filter Filter) (list paging.List[Ent
 		Query: fmt.Sprintf("%#v", filter),
 		Place: func(e Entry) (string, time.Time) { return e.ID, e.LastActivity },
 		Fetch: func(cursor string, size int) (chat.Page[Entry], error) {
-			page, err := s.page(ctx, filter.ChatQuery, cursor, size)
+			page, err := s.page(ctx, filter.ListQuery, cursor, size)
 			page.Items = slices.DeleteFunc(page.Items, filter.drops)
 			return page, err
 		},
 	}, nil
 }
 
-func (s *Service) page(ctx context.Context, query chat.ChatQuery, cursor string, size int) (chat.Page[Entry], error) {
+func (s *Service) page(ctx context.Context, query chat.ListQuery, cursor string, size int) (chat.Page[Entry], error) {
 	query.Cursor, query.Limit = cursor, size
 	page, err := s.chats.Chats(ctx, query)
 	if err != nil {
@@ -142,7 +142,7 @@ func (s *Service) page(ctx context.Context, query chat.ChatQuery, cursor string,
 }
 
 // all returns every matching chat that may be read, and counts the others.
-func (s *Service) all(ctx context.Context, query chat.ChatQuery) (entries []Entry, withheld int, err error) {
+func (s *Service) all(ctx context.Context, query chat.ListQuery) (entries []Entry, withheld int, err error) {
 	const pageSize = 500
 	seen := map[string]bool{}
 	for entry, err := range chat.All(func(cursor string) (chat.Page[Entry], error) {

@@ -52,7 +52,7 @@ func (p Pending) rank() (rank int) {
 // Pending returns the chats that wait for the user: marked ones, then those on Full watch, then the newest.
 // It visits no chat that has been read. Withheld counts the unread chats that may not be read.
 func (s *Service) Pending(ctx context.Context) (pending []Pending, withheld int, err error) {
-	unread, withheld, err := s.all(ctx, chat.ChatQuery{UnreadOnly: true})
+	unread, withheld, err := s.all(ctx, chat.ListQuery{UnreadOnly: true})
 	for _, entry := range unread {
 		if reason := entry.reason(); reason != "" {
 			pending = append(pending, Pending{Entry: entry, Reason: reason})

@@ -43,7 +43,7 @@ func (w *Watcher) survey(ctx context.Context, rules policy.Rules, horizon time.T
 	}
 	var chats []chat.Chat
 	for cursor := ""; ; {
-		page, err := w.guard.Chats(ctx, chat.ChatQuery{Cursor: cursor, Limit: chatsPerPage})
+		page, err := w.guard.Chats(ctx, chat.ListQuery{Cursor: cursor, Limit: chatsPerPage})
 		if err != nil {
 			return nil, err
 		}
@@ -56,7 +56,7 @@ func (w *Watcher) survey(ctx context.Context, rules policy.Rules, horizon time.T
 			return chats, nil
 		case done:
 			// A chat that moved to the top meanwhile was on none of these pages.
-			top, err := w.guard.Chats(ctx, chat.ChatQuery{Limit: chatsPerPage})
+			top, err := w.guard.Chats(ctx, chat.ListQuery{Limit: chatsPerPage})
 			return append(chats, top.Items...), err
 		}
 		cursor = page.Next

@@ -39,7 +39,7 @@ func TestEachNumberKeepsItsOwnMessages(t *testing.T) {
 	var reader sync.WaitGroup
 	reader.Go(func() {
 		for reading.Err() == nil {
-			if _, err := r.Chats(r.ctx, chat.ChatQuery{}); err != nil {
+			if _, err := r.Chats(r.ctx, chat.ListQuery{}); err != nil {
 				t.Errorf("a read during the link: %v", err)
 			}
 		}

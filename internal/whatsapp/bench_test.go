@@ -37,7 +37,7 @@ func BenchmarkReads(b *testing.B) {
 			b.ReportMetric(float64(found), "found")
 		})
 	}
-	list := func(name string, query chat.ChatQuery) {
+	list := func(name string, query chat.ListQuery) {
 		measure("chats/"+name, func() (int, error) {
 			page, err := backend.Chats(ctx, query)
 			return len(page.Items), err
@@ -54,9 +54,9 @@ func BenchmarkReads(b *testing.B) {
 	for i := range 200 {
 		many = append(many, corpus.ChatID(1000+i))
 	}
-	list("latest", chat.ChatQuery{})
-	list("unread", chat.ChatQuery{UnreadOnly: true, Limit: 200})
-	list("by_title", chat.ChatQuery{Title: "chat 1999"})
+	list("latest", chat.ListQuery{})
+	list("unread", chat.ListQuery{UnreadOnly: true, Limit: 200})
+	list("by_title", chat.ListQuery{Title: "chat 1999"})
 	measure("history", func() (int, error) {
 		page, err := backend.Messages(ctx, chat.HistoryQuery{ChatID: longest[0]})
 		return len(page.Items), err

@@ -22,7 +22,7 @@ import (
 func TestAnUnlinkedBackendReadsButSaysHowToLink(t *testing.T) {
 	r := unlinked(t)
 	same(t, "says to log in", strings.Contains(r.await(chat.Disconnected).Reason, "chatferry login"), true)
-	_, err := r.Chats(r.ctx, chat.ChatQuery{})
+	_, err := r.Chats(r.ctx, chat.ListQuery{})
 	check(t, err)
 	receipt, err := r.Send(r.ctx, chat.Outgoing{ChatID: "+14155550101", Text: "hi"})
 	fails(t, err, chat.LoggedOut)

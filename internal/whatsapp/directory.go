@@ -89,7 +89,7 @@ func (b *Backend) Chat(ctx context.Context, id string) (chat.Chat, error) {
 }
 
 // Chats implements [chat.Directory].
-func (b *Backend) Chats(ctx context.Context, query chat.ChatQuery) (chat.Page[chat.Chat], error) {
+func (b *Backend) Chats(ctx context.Context, query chat.ListQuery) (chat.Page[chat.Chat], error) {
 	page, err := b.mirror.Chats(ctx, query)
 	return convert(page, func(c mirror.Chat) chat.Chat { return c.Chat }), err
 }

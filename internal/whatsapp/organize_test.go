@@ -85,7 +85,7 @@ func TestOnlyMarkReadMarksAChatRead(t *testing.T) {
 	same(t, "after reading", []int{len(r.history(group.ID())), r.chat(group.ID()).Unread, readReceipts()}, []int{3, 3, 0})
 	marked, err = r.MarkRead(r.ctx, group.ID())
 	check(t, err)
-	unread, err := r.Chats(r.ctx, chat.ChatQuery{UnreadOnly: true})
+	unread, err := r.Chats(r.ctx, chat.ListQuery{UnreadOnly: true})
 	check(t, err)
 	same(t, "marked, unread chats, one receipt for each sender", []any{marked, len(unread.Items), readReceipts()}, []any{true, 0, 2})
 	same(t, "on the phone", r.lastChange(appstate.IndexMarkChatAsRead).Action.GetMarkChatAsReadAction().GetRead(), true)

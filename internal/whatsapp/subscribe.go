@@ -20,11 +20,9 @@ type subscribers struct {
 }
 
 type subscription struct {
-	all    *subscribers
-	chats  []string
-	events chan chat.Event
-	// err is set before events is closed.
-	err error
+	chat.EventQueue
+	all   *subscribers
+	chats []string
 }
 
 // Subscribe implements [chat.Notifier]. A subscription outlasts reconnects, because WhatsApp
@@ -39,23 +37,11 @@ func (b *Backend) Subscribe(_ context.Context, chatIDs []string) (chat.Subscript
 	if err := b.state.err(); err != nil {
 		return nil, err
 	}
-	s := &subscription{all: &b.subscribers, chats: chats, events: make(chan chat.Event, backlog)}
+	s := &subscription{all: &b.subscribers, chats: chats, EventQueue: chat.EventQueue{Events: make(chan chat.Event, backlog)}}
 	b.subscribers.mu.Lock()
 	defer b.subscribers.mu.Unlock()
 	b.subscribers.open = append(b.subscribers.open, s)
 	return s, nil
-}
-
-func (s *subscription) Next(ctx context.Context) (chat.Event, error) {
-	select {
-	case event, ok := <-s.events:
-		if !ok {
-			return event, s.err
-		}
-		return event, nil
-	case <-ctx.Done():
-		return chat.Event{}, ctx.Err()
-	}
 }
 
 func (s *subscription) Close() error {
@@ -75,8 +61,8 @@ func (all *subscribers) end(err error, over func(*subscription) bool) {
 		if !over(s) {
 			return false
 		}
-		s.err = err
-		close(s.events)
+		s.Err = err
+		close(s.Events)
 		return true
 	})
 }
@@ -91,5 +77,5 @@ func (b *Backend) publish(jid, messageID string) {
 		event.Messages = []chat.Message{shown(message)}
 	}
 	ids := append(in.IDs(), jid)
-	b.subscribers.end(errTooSlow, func(s *subscription) bool { return s.wants(ids) && !offer(s.events, event) })
+	b.subscribers.end(errTooSlow, func(s *subscription) bool { return s.wants(ids) && !offer(s.Events, event) })
 }

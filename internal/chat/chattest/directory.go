@@ -50,7 +50,7 @@ func doesNotFindTheUnknown(s *scene) {
 }
 
 // listed returns those of ours that a query selects, read one to a page.
-func (s *scene) listed(query chat.ChatQuery, ours ...string) []string {
+func (s *scene) listed(query chat.ListQuery, ours ...string) []string {
 	s.Helper()
 	query.Limit = 1
 	ids := collect(s, func(cursor string) (chat.Page[chat.Chat], error) {
@@ -62,11 +62,11 @@ func (s *scene) listed(query chat.ChatQuery, ours ...string) []string {
 
 func listsChats(s *scene) {
 	direct, group := s.direct(), s.group()
-	s.wantList("all", s.listed(chat.ChatQuery{}, direct, group), group, direct)
-	s.wantList("groups", s.listed(chat.ChatQuery{GroupsOnly: true}, direct, group), group)
-	s.wantList("direct chats", s.listed(chat.ChatQuery{DirectOnly: true}, direct, group), direct)
-	s.wantList("by title", s.listed(chat.ChatQuery{Title: "club ROWING"}, direct, group), group)
-	s.wantList("by a wildcard", s.listed(chat.ChatQuery{Title: "%"}, direct, group))
+	s.wantList("all", s.listed(chat.ListQuery{}, direct, group), group, direct)
+	s.wantList("groups", s.listed(chat.ListQuery{GroupsOnly: true}, direct, group), group)
+	s.wantList("direct chats", s.listed(chat.ListQuery{DirectOnly: true}, direct, group), direct)
+	s.wantList("by title", s.listed(chat.ListQuery{Title: "club ROWING"}, direct, group), group)
+	s.wantList("by a wildcard", s.listed(chat.ListQuery{Title: "%"}, direct, group))
 }
 
 func findsAContact(s *scene) {

@@ -36,7 +36,7 @@ func marksRead(s *scene) {
 		s.Error("a chat with a message had nothing to mark")
 	}
 	s.eventually("the chat is read", func() bool { return s.chat(read).Unread == 0 })
-	s.wantList("unread chats", s.listed(chat.ChatQuery{UnreadOnly: true}, read, unread), unread)
+	s.wantList("unread chats", s.listed(chat.ListQuery{UnreadOnly: true}, read, unread), unread)
 }
 
 func archivesAndMutes(s *scene) {

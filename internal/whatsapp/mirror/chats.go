@@ -103,7 +103,7 @@ func (m *Mirror) Chat(ctx context.Context, jid string) (Chat, error) {
 }
 
 // Chats lists chats, latest activity first.
-func (m *Mirror) Chats(ctx context.Context, query chat.ChatQuery) (chat.Page[Chat], error) {
+func (m *Mirror) Chats(ctx context.Context, query chat.ListQuery) (chat.Page[Chat], error) {
 	where, err := chatFilter(query)
 	if err != nil {
 		return chat.Page[Chat]{}, err
@@ -113,7 +113,7 @@ func (m *Mirror) Chats(ctx context.Context, query chat.ChatQuery) (chat.Page[Cha
 	return cut(found, limit, func(last Chat) string { return fmt.Sprintf("%d.%d", last.activity, last.key) }), err
 }
 
-func chatFilter(query chat.ChatQuery) (filter, error) {
+func chatFilter(query chat.ListQuery) (filter, error) {
 	where, err := nameHolds(query.Title)
 	where.add("listed")
 	if query.UnreadOnly {

@@ -96,8 +96,8 @@ func FuzzNoQueryIsSyntax(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, words string) {
 		_, searchErr := m.Search(t.Context(), chat.SearchQuery{Words: words, OwnOnly: true})
-		_, listErr := m.Chats(t.Context(), chat.ChatQuery{Title: words})
-		_, cursorErr := m.Chats(t.Context(), chat.ChatQuery{Cursor: words})
+		_, listErr := m.Chats(t.Context(), chat.ListQuery{Title: words})
+		_, cursorErr := m.Chats(t.Context(), chat.ListQuery{Cursor: words})
 		for _, err := range []error{searchErr, listErr, cursorErr} {
 			if err != nil && chat.CodeOf(err) != chat.Validation {
 				t.Errorf("%q: %v", words, err)
@@ -135,7 +135,7 @@ func TestManyChatsAreListedAndSearchedWithNoGapOrRepeat(t *testing.T) {
 	slices.Reverse(want)
 	var got []string
 	for found, err := range chat.All(func(cursor string) (chat.Page[Chat], error) {
-		return m.Chats(t.Context(), chat.ChatQuery{Cursor: cursor, Limit: 37})
+		return m.Chats(t.Context(), chat.ListQuery{Cursor: cursor, Limit: 37})
 	}) {
 		check(t, err)
 		got = append(got, found.ID)
@@ -179,7 +179,7 @@ func TestRemovedMessagesLeaveNoWordOnTheDiskOnceSwept(t *testing.T) {
 
 func TestUnreadChatsAndOwnMessagesAreFoundWithoutAScan(t *testing.T) {
 	m := open(t)
-	unread, _ := chatFilter(chat.ChatQuery{UnreadOnly: true})
+	unread, _ := chatFilter(chat.ListQuery{UnreadOnly: true})
 	own, _, err := m.searchPlan(t.Context(), chat.SearchQuery{OwnOnly: true})
 	check(t, err)
 	history := listing{table: byTime, where: inChat(pn)}
