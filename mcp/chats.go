@@ -67,8 +67,12 @@ type chatsResult struct {
 	Hint string `json:"hint,omitempty"`
 }
 
-func (s *Server) listChats(ctx context.Context, _ *call, in listChatsInput) (result chatsResult, err error) {
-	query := chat.ListQuery{Title: in.Query, GroupsOnly: in.GroupsOnly || in.Kind == groupKind, DirectOnly: in.Kind == directKind, UnreadOnly: in.UnreadOnly}
+func (s *Server) listChats(ctx context.Context, _ *call, in listChatsInput) (chatsResult, error) {
+	return s.findChats(ctx, in, true)
+}
+
+func (s *Server) findChats(ctx context.Context, in listChatsInput, toChoose bool) (result chatsResult, err error) {
+	query := chat.ListQuery{Title: in.Query, GroupsOnly: in.GroupsOnly || in.Kind == groupKind, DirectOnly: in.Kind == directKind, UnreadOnly: in.UnreadOnly, ToChoose: toChoose}
 	if query.GroupsOnly && query.DirectOnly {
 		return result, chat.Errorf(chat.Validation, "groupsOnly and kind dm exclude each other; give one of them")
 	}

@@ -20,6 +20,9 @@ func (p *proxy) relay(name string, rule proxyRule) sdk.ToolHandler {
 		if rule.reach == chatSearch && !rules.Everywhere(policy.Read) {
 			return p.handler(define(about{name: name}, p.searchAllowedChats))(ctx, request)
 		}
+		if name == "list_messages" && p.namesSeveral(ctx, request.Params.Arguments) {
+			return p.handler(define(about{name: name}, p.listMergedMessages))(ctx, request)
+		}
 		p.notices.updates.Look()
 		result, err := p.forward(ctx, name, rule, rules, request.Params.Arguments)
 		if err != nil {
@@ -97,7 +100,28 @@ type searchChatsInput struct {
 }
 
 // searchAllowedChats filters chats as data: in Beeper's Markdown, a title could pose as the start of another chat.
-func (p *proxy) searchAllowedChats(ctx context.Context, c *call, in searchChatsInput) (chatsResult, error) {
+func (p *proxy) searchAllowedChats(ctx context.Context, _ *call, in searchChatsInput) (chatsResult, error) {
 	kinds := map[string]string{"single": directKind, "group": groupKind}
-	return p.listChats(ctx, c, listChatsInput{Query: in.Query, Kind: kinds[in.Type], UnreadOnly: in.UnreadOnly, Limit: in.Limit, cursorInput: in.cursorInput})
+	return p.findChats(ctx, listChatsInput{Query: in.Query, Kind: kinds[in.Type], UnreadOnly: in.UnreadOnly, Limit: in.Limit, cursorInput: in.cursorInput}, false)
+}
+
+// namesSeveral reports whether a call is about a merged chat with more than one readable member.
+func (p *proxy) namesSeveral(ctx context.Context, raw json.RawMessage) bool {
+	var in chatIDInput
+	if json.Unmarshal(raw, &in) != nil {
+		return false
+	}
+	members, _ := p.Chats.Members(ctx, in.ChatID, policy.Read) // relaying the call reports any refusal
+	return len(members) > 1
+}
+
+type listMessagesInput struct {
+	chatIDInput
+	Direction string `json:"direction,omitempty" enum:"before"`
+	cursorInput
+}
+
+// listMergedMessages answers in Beeper's place, since Beeper lists one member at a time.
+func (p *proxy) listMergedMessages(ctx context.Context, c *call, in listMessagesInput) (messagesResult, error) {
+	return p.readHistory(ctx, c, historyInput{chatIDInput: in.chatIDInput, cursorInput: in.cursorInput})
 }

@@ -249,3 +249,17 @@ func BenchmarkProxiedCall(b *testing.B) {
 	allowOnly(w, `{"id": %q}`, beepertest.WhatsAppChat)
 	run("proxied_under_a_list", proxied)
 }
+
+func TestTheProxyListsAllOfAMergedChatAndNamesNoClosedOne(t *testing.T) {
+	w := apptest.New(t)
+	w.Beeper.AddMessage(beepertest.MergedWhatsAppMember, beepertest.Message{Text: "picnic"})
+	w.Beeper.AddMessage(beepertest.MergedSignalMember, beepertest.Message{Text: "concert"})
+	c := connect(t, w, proxying(w, setup{}))
+	if got := c.relayed("list_messages", `{"chatID": %s}`, beepertest.MergedChat); !strings.Contains(got, "picnic") || !strings.Contains(got, "concert") {
+		t.Errorf("got %s", got)
+	}
+	allowOnly(w, "")
+	if got := c.relayed("search_chats", `{}`) + textOf(c.call("wait_for_message", `{"chatID": "Fam"}`)); strings.Contains(got, beepertest.FamilyGroup) {
+		t.Errorf("got %s", got)
+	}
+}

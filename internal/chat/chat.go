@@ -85,8 +85,10 @@ type ListQuery struct {
 	DirectOnly bool
 	// UnreadOnly selects chats with unread messages or marked unread, without visiting the others.
 	UnreadOnly bool
-	Cursor     string
-	Limit      int
+	// ToChoose asks, while no chat is allowed, for the IDs and titles of them all.
+	ToChoose bool
+	Cursor   string
+	Limit    int
 }
 
 // Page is part of a list. It may be short, even empty, while more follows.

@@ -111,7 +111,9 @@ func (p *program) chatToAllow(ctx context.Context, a *app.App, rules policy.Rule
 	id := policy.EntryID(config.Entry{ID: strings.TrimSpace(typed)}, a.Backend)
 	listed := slices.ContainsFunc(rules.Entries, func(e config.Entry) bool { return policy.EntryID(e, a.Backend) == id })
 	switch {
-	case listed && (down || removing):
+	case listed && down:
+	case listed && removing:
+		return chat.Chat{ID: id, Network: a.Backend}, nil // it has gone, so no other ID can give it rights
 	case down && looksLikeID(id):
 		p.Notef("The ID could not be checked (%v).", err)
 	case down:

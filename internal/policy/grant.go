@@ -16,38 +16,42 @@ func (c Change) of(rights Right) Right { return (rights | c.Give) &^ c.Take }
 
 // EndsAllowAll reports whether a change to one chat, or to config.Everyone, closes all the chats that were open for want of a rule.
 func EndsAllowAll(settings config.Config, backend string, target chat.Chat, change Change) bool {
-	if NewRules(settings, backend).Unlisted != All {
+	rules := NewRules(settings, backend)
+	if rules.Unlisted != All {
 		return false
 	}
 	if target.ID == config.Everyone {
 		return change.of(All) == None
 	}
-	return settings.Allowed == nil && change.Give != None
+	return change.Give != None && rules.On(target) == All && !slices.ContainsFunc(rules.Entries, namesChat(backend, target))
 }
 
 // Apply writes a change of a chat's rights to the config. The ID config.Everyone stands for all chats with no rule.
-// The members of a merged chat change with it, those with a rule of their own included.
+// A merged chat's members that have a rule of their own lose rights with it, but gain none.
 func Apply(file *config.File, backend string, target chat.Chat, change Change, members []chat.Chat) error {
 	settings, err := file.Load()
 	if err != nil {
 		return err
 	}
 	rules := NewRules(settings, backend)
+	everyone := chat.Chat{ID: config.Everyone}
 	switch {
-	case settings.Allowed != nil || rules.Unlisted == None:
-	case target.ID != config.Everyone && change.Give != None:
+	case target.ID != config.Everyone && EndsAllowAll(settings, backend, target, change):
 		rules.Unlisted = None // the first rule starts the list, and its chat starts from nothing
+		err = file.Disallow(backend, namesChat(backend, everyone))
+	case settings.Allowed != nil || rules.Unlisted == None:
 	case change.Take == None:
 		return nil
 	case target.ID != config.Everyone:
 		// Closing one chat must leave the others open.
-		if err := file.Allow(entryFor(backend, chat.Chat{ID: config.Everyone}, All), namesChat(backend, target)); err != nil {
-			return err
-		}
+		err = file.Allow(entryFor(backend, everyone, All), namesChat(backend, target))
 	}
-	for _, c := range append([]chat.Chat{target}, members...) {
-		if c.ID == target.ID || slices.ContainsFunc(rules.Entries, namesChat(backend, c)) {
-			err = cmp.Or(err, rules.rewrite(file, backend, c, change))
+	if err == nil {
+		err = rules.rewrite(file, backend, target, change)
+	}
+	for _, member := range members {
+		if err == nil && change.Take != None && slices.ContainsFunc(rules.Entries, namesChat(backend, member)) {
+			err = rules.rewrite(file, backend, member, Change{Take: change.Take})
 		}
 	}
 	return err
@@ -62,7 +66,7 @@ func (r Rules) rewrite(file *config.File, backend string, c chat.Chat, change Ch
 		c.Title = cmp.Or(r.Entries[listed].Name, c.Title)
 	}
 	// A bare ID could not be looked up, so the chat may have rights under another ID, which only an entry can outweigh.
-	bare := c.Network == "" && listed < 0
+	bare := c.Network == ""
 	if wanted := change.of(had); wanted != None || c.ID != config.Everyone && (inherited != None || bare) {
 		return file.Allow(entryFor(backend, c, wanted), own)
 	}

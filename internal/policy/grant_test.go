@@ -46,10 +46,11 @@ func changeRights(t *rapid.T, file *config.File) {
 	after, _ := file.Load()
 	for name, chats := range changeable {
 		for _, c := range chats {
-			want, got := policy.NewRules(before, name).On(c), policy.NewRules(after, name).On(c)
+			rules := policy.NewRules(before, name)
 			if name == backend && policy.EndsAllowAll(before, backend, target, change) && (target.ID != config.Everyone || c.ID == target.ID) {
-				want = policy.None
+				rules.Unlisted = policy.None
 			}
+			want, got := rules.On(c), policy.NewRules(after, name).On(c)
 			if name == backend && c.ID == target.ID {
 				want = (want | change.Give) &^ change.Take
 			} else if name == backend && target.ID == config.Everyone {
@@ -58,6 +59,35 @@ func changeRights(t *rapid.T, file *config.File) {
 			if got != want {
 				t.Fatalf("on %s, %s has %q, want %q", name, c.ID, got.Names(), want.Names())
 			}
+		}
+	}
+}
+
+func TestAChangeNeverOpensMoreThanItNames(t *testing.T) {
+	merged, member := chat.Chat{ID: "merged", Network: "matrix"}, chat.Chat{ID: "member", MergedInto: []string{"merged"}, Network: "signal"}
+	const closedMember = `[{"id": "merged"}, {"id": "member", "canRead": false, "canSend": false}]`
+	for name, c := range map[string]struct {
+		list   string
+		target chat.Chat
+		change policy.Change
+		want   policy.Right
+	}{
+		"closing it again while it cannot be looked up": {closedMember, chat.Chat{ID: "member"}, policy.Change{Take: policy.All}, policy.None},
+		"allowing its merged chat":                      {closedMember, merged, policy.Change{Give: policy.Read}, policy.None},
+		"allowing it under an open wildcard":            {`[{"id": "*", "canDelete": true, "canLeave": true}]`, member, policy.Change{Give: policy.Read}, policy.Read},
+	} {
+		file, _ := config.Locate(config.Env{Home: t.TempDir()}, "")
+		if err := os.WriteFile(file.Path(), []byte(`{"allowed": `+c.list+`}`), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		var members []chat.Chat
+		if c.target.ID == merged.ID {
+			members = append(members, member)
+		}
+		err := policy.Apply(file, chat.Beeper, c.target, c.change, members)
+		after, _ := file.Load()
+		if got := policy.NewRules(after, chat.Beeper).On(member); err != nil || got != c.want {
+			t.Errorf("%s: got %q, %v", name, got.Names(), err)
 		}
 	}
 }

@@ -34,7 +34,7 @@ func Address(c chat.Chat) chat.Chat {
 	}
 }
 
-// Chats withholds closed chats. While nothing is allowed it names them all, so that the user can choose.
+// Chats withholds closed chats. One that may be sent to, but not read, is only named.
 func (g *Guard) Chats(ctx context.Context, query chat.ListQuery) (chat.Page[chat.Chat], error) {
 	rules, err := g.Rules()
 	if err != nil {
@@ -44,7 +44,7 @@ func (g *Guard) Chats(ctx context.Context, query chat.ListQuery) (chat.Page[chat
 	if err != nil {
 		return chat.Page[chat.Chat]{}, err
 	}
-	choosing := rules.AllowNothing()
+	choosing := query.ToChoose && rules.AllowNothing()
 	shown := page.Items[:0]
 	for _, listed := range page.Items {
 		switch rights := rules.On(listed); {
