@@ -66,8 +66,8 @@ func (p photoEncode) toPixels(scale string, alpha bool) (filters []string) {
 	if p.glance {
 		pixels = "format=yuvj420p"
 	}
-	// JPEG knows one matrix and one range.
-	return slices.Concat(filters, []string{scale + ":out_color_matrix=bt601:out_range=pc", pixels})
+	// JPEG knows one matrix and one range. In ffmpeg 4.4 only the accurate way between matrices heeds the range.
+	return slices.Concat(filters, []string{scale + ":out_color_matrix=bt601:out_range=pc:flags=bicubic+accurate_rnd", pixels})
 }
 
 // decode opens a picture that ffmpeg reads by itself, for a result of some width.
