@@ -1,7 +1,9 @@
 package install
 
 import (
+	"encoding/base64"
 	"encoding/json"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -112,7 +114,11 @@ func TestHTTPSnippetsUseEachClientsOwnKeys(t *testing.T) {
 
 func TestTheManualHasTheLinksAndEveryClient(t *testing.T) {
 	manual := read(t, filepath.Join("..", "..", "docs", "install.md"))
-	wanted := []string{"(" + CursorLink() + ")", "(" + VSCodeLink() + ")"}
+	const onThePath = `{"command":"chatferry","args":[]}` // a link cannot know where the program was put
+	wanted := []string{
+		"(https://cursor.com/en/install-mcp?name=" + Name + "&config=" + url.QueryEscape(base64.StdEncoding.EncodeToString([]byte(onThePath))) + ")",
+		"(https://vscode.dev/redirect/mcp/install?name=" + Name + "&config=" + url.QueryEscape(onThePath) + ")",
+	}
 	for _, client := range clients {
 		wanted = append(wanted, "| `"+client.ID+"` | "+client.Name)
 	}
