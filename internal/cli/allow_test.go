@@ -81,9 +81,11 @@ func TestTheCommandInARefusalGrantsTheRight(t *testing.T) {
 		run(t, strings.Fields(strings.ReplaceAll(command, "'", ""))...).expect(0)
 		run(t, "send", to, note).expect(0)
 	}
-	wantRights(t, map[string]string{"Dana": "read,send", "Note to self": "send"})
-	run(t, "allow", "Dana", "--remove").expect(0)
+	// Only the one member that the refusal named was opened.
+	wantRights(t, map[string]string{"Dana": "read", "Note to self": "send"})
 	run(t, "send", beepertest.MergedSignalMember, note).expect(1, "FORBIDDEN")
+	run(t, "allow", "Dana", "--remove").expect(0)
+	run(t, "send", beepertest.MergedWhatsAppMember, note).expect(1, "FORBIDDEN")
 }
 
 func TestAllowWorksByIDWhileBeeperIsDown(t *testing.T) {

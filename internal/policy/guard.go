@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -96,6 +97,7 @@ func (g *Guard) Members(ctx context.Context, chatID string, right Right) ([]chat
 		return []chat.Chat{named}, nil
 	}
 	var granted []chat.Chat
+	refused := named.ID
 	for _, id := range named.Members {
 		member, err := g.lookUp(ctx, id)
 		if err != nil {
@@ -103,11 +105,13 @@ func (g *Guard) Members(ctx context.Context, chatID string, right Right) ([]chat
 		}
 		if rules.On(member).Has(right) {
 			granted = append(granted, member)
+		} else if refused == named.ID && slices.ContainsFunc(rules.Entries, namesChat(g.name, member)) {
+			refused = member.ID // allowing the merged chat would not outweigh the member's own rule
 		}
 	}
 	if len(granted) == 0 {
 		g.ledger.record(ctx, strings.Join(right.Names(), "+"), named.ID, string(chat.Forbidden))
-		return nil, g.refusal(named.ID, right)
+		return nil, g.refusal(refused, right)
 	}
 	return granted, nil
 }
