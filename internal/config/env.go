@@ -18,19 +18,17 @@ type Env struct {
 	BeeperToken string
 	TokenFile   string
 	// DownloadDir is empty unless the user chose one.
-	DownloadDir   string
-	NoUpdateCheck bool
+	DownloadDir string
 }
 
 // FromEnv reads the environment.
 func FromEnv() (Env, error) {
 	env := Env{
-		Home:          cmp.Or(variable("CHATFERRY_HOME"), "~/.chatferry"),
-		BeeperURL:     cmp.Or(variable("BEEPER_URL"), "http://localhost:23373"),
-		BeeperToken:   variable("BEEPER_ACCESS_TOKEN"),
-		TokenFile:     variable("BEEPER_TOKEN_FILE"),
-		DownloadDir:   variable("BEEPER_DOWNLOAD_DIR"),
-		NoUpdateCheck: variable("BEEPER_ADDON_NO_UPDATE_CHECK") == "1",
+		Home:        cmp.Or(variable("CHATFERRY_HOME"), "~/.chatferry"),
+		BeeperURL:   cmp.Or(variable("BEEPER_URL"), "http://localhost:23373"),
+		BeeperToken: variable("BEEPER_ACCESS_TOKEN"),
+		TokenFile:   variable("BEEPER_TOKEN_FILE"),
+		DownloadDir: variable("BEEPER_DOWNLOAD_DIR"),
 	}
 	for _, path := range []*string{&env.Home, &env.TokenFile, &env.DownloadDir} {
 		if *path == "" {
