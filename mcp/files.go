@@ -90,7 +90,7 @@ type downloadResult struct {
 
 func (s *Server) downloadAttachment(ctx context.Context, c *call, in downloadInput) (result downloadResult, err error) {
 	job, err := s.Outbox.DraftDownload(ctx, outbox.DownloadRequest{
-		URL: in.URL, From: in.in(in.ChatID), MessageID: in.MessageID, Index: in.Index,
+		URL: s.keys.restore(in.URL), From: in.in(in.ChatID), MessageID: in.MessageID, Index: in.Index,
 		Output: in.OutputPath, Folder: in.OutputDir, Overwrite: in.Overwrite, Convert: in.Convert,
 	})
 	if err != nil {

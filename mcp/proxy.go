@@ -36,6 +36,8 @@ const (
 type proxy struct {
 	*Server
 	calls *link
+	// chatSearch takes the place of Beeper's search_chats while some chats are closed.
+	chatSearch tool
 	// looked is closed once Beeper's tools have been asked for, whatever came of it.
 	looked chan struct{}
 
@@ -45,6 +47,7 @@ type proxy struct {
 
 func (s *Server) attachProxy() {
 	p := &proxy{Server: s, calls: &link{endpoint: s.Proxy.Endpoint, client: s.Proxy.Client}, looked: make(chan struct{})}
+	p.chatSearch = p.chatSearchTool()
 	if send := p.sendTool(); !s.owns(send.name) {
 		s.add(Chats, send)
 	}
@@ -123,7 +126,7 @@ func (p *proxy) register(t *sdk.Tool) (accepted bool) {
 	return true
 }
 
-// screen keeps out of the list the tools that the rights, as they are now, would refuse whatever the arguments.
+// screen holds requests back until Beeper's tools are known, and fits their list to the rights as they are now.
 func (p *proxy) screen(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
 		if call, isCall := request.(*sdk.CallToolRequest); method == "tools/list" || isCall && call.Params != nil && !p.owns(call.Params.Name) {
@@ -134,13 +137,27 @@ func (p *proxy) screen(next sdk.MethodHandler) sdk.MethodHandler {
 		}
 		result, err := next(ctx, method, request)
 		if list, isList := result.(*sdk.ListToolsResult); isList && err == nil {
-			rules, broken := p.Chats.Rules()
-			p.mu.Lock()
-			defer p.mu.Unlock()
-			list.Tools = slices.DeleteFunc(list.Tools, func(t *sdk.Tool) bool {
-				return p.offered[t.Name] != nil && (broken != nil || ruleFor(t).withheld(rules))
-			})
+			list.Tools = p.fitToRights(list.Tools)
 		}
 		return result, err
 	}
+}
+
+// fitToRights leaves out the tools that would be refused whatever the arguments, and describes the others as they will answer.
+func (p *proxy) fitToRights(tools []*sdk.Tool) (shown []*sdk.Tool) {
+	rules, broken := p.Chats.Rules()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, t := range tools {
+		switch rule := ruleFor(t); {
+		case p.offered[t.Name] == nil: // one of ours
+			shown = append(shown, t)
+		case broken != nil, rule.withheld(rules):
+		case rule.replaced(rules):
+			shown = append(shown, p.chatSearch.definition())
+		default:
+			shown = append(shown, t)
+		}
+	}
+	return shown
 }

@@ -10,21 +10,24 @@ import (
 	"github.com/chatferry/chatferry/internal/policy"
 )
 
-// relay handles one of Beeper's tools. Its result is passed on as it is, with any notices after it.
+// relay handles one of Beeper's tools. Its result is passed on less any media keys, with any notices after it.
 func (p *proxy) relay(name string, rule proxyRule) sdk.ToolHandler {
 	return func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 		rules, err := p.Chats.Rules()
 		if err != nil {
 			return failure(ctx, err), nil
 		}
-		if rule.reach == chatSearch && !rules.Everywhere(policy.Read) {
-			return p.handler(define(about{name: name}, p.searchAllowedChats))(ctx, request)
+		if rule.replaced(rules) {
+			return p.handler(p.chatSearch)(ctx, request)
 		}
 		if name == "list_messages" && p.namesSeveral(ctx, request.Params.Arguments) {
 			return p.handler(define(about{name: name}, p.listMergedMessages))(ctx, request)
 		}
 		p.notices.updates.Look()
 		result, err := p.forward(ctx, name, rule, rules, request.Params.Arguments)
+		if err == nil {
+			result, err = p.keys.withhold(result)
+		}
 		if err != nil {
 			return failure(ctx, err), nil
 		}
@@ -90,7 +93,7 @@ func (p *proxy) sendTool() tool {
 
 // searchChatsInput is the part of Beeper's search_chats that chatferry can answer.
 type searchChatsInput struct {
-	Query      string `json:"query,omitempty"`
+	Query      string `json:"query,omitempty" jsonschema:"Words in the title"`
 	Scope      string `json:"scope,omitempty" enum:"titles"`
 	Type       string `json:"type,omitempty" enum:"single,group,any"`
 	UnreadOnly bool   `json:"unreadOnly,omitempty"`
@@ -99,10 +102,15 @@ type searchChatsInput struct {
 	cursorInput
 }
 
-// searchAllowedChats filters chats as data: in Beeper's Markdown, a title could pose as the start of another chat.
-func (p *proxy) searchAllowedChats(ctx context.Context, _ *call, in searchChatsInput) (chatsResult, error) {
+// chatSearchTool filters chats as data: in Beeper's Markdown, a title could pose as the start of another chat.
+func (p *proxy) chatSearchTool() tool {
 	kinds := map[string]string{"single": directKind, "group": groupKind}
-	return p.findChats(ctx, listChatsInput{Query: in.Query, Kind: kinds[in.Type], UnreadOnly: in.UnreadOnly, Limit: in.Limit, cursorInput: in.cursorInput}, false)
+	return define(about{
+		name: "search_chats", effect: reads,
+		description: "Find chats among those that the user has allowed, latest activity first.",
+	}, func(ctx context.Context, _ *call, in searchChatsInput) (chatsResult, error) {
+		return p.findChats(ctx, listChatsInput{Query: in.Query, Kind: kinds[in.Type], UnreadOnly: in.UnreadOnly, Limit: in.Limit, cursorInput: in.cursorInput}, false)
+	})
 }
 
 // namesSeveral reports whether a call is about a merged chat with more than one readable member.

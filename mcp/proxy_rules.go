@@ -72,6 +72,11 @@ func (r proxyRule) withheld(rules policy.Rules) bool {
 	return r.reach == anyChat && !rules.Everywhere(r.right)
 }
 
+// replaced is true while chatferry answers in the tool's place.
+func (r proxyRule) replaced(rules policy.Rules) bool {
+	return r.reach == chatSearch && !rules.Everywhere(r.right)
+}
+
 // arguments are a proxied call's. What is checked is what Beeper gets, since they are encoded anew.
 type arguments map[string]json.RawMessage
 

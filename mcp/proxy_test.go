@@ -2,6 +2,7 @@ package mcp_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -155,6 +156,31 @@ func TestProxiedSearchesKeepToTheReadableChats(t *testing.T) {
 	}
 }
 
+func TestProxiedSearchChatsTakesEveryFilterThatItLists(t *testing.T) {
+	w := apptest.New(t)
+	c := connect(t, w, proxying(w, setup{}))
+	samples := map[string]string{
+		"query": `"alice"`, "scope": `"titles"`, "type": `"single"`, "unreadOnly": `false`, "limit": `5`, "direction": `"before"`, "cursor": `""`,
+		"inbox": `"primary"`, "includeMuted": `true`, "accountIDs": `["matrix"]`,
+		"lastActivityAfter": `"2026-01-01T00:00:00Z"`, "lastActivityBefore": `"2026-01-01T00:00:00Z"`,
+	}
+	tryEach := func() int {
+		tools := c.tools()
+		encoded, _ := json.Marshal(tools[slices.IndexFunc(tools, func(t *sdk.Tool) bool { return t.Name == "search_chats" })].InputSchema)
+		var schema struct{ Properties map[string]json.RawMessage }
+		_ = json.Unmarshal(encoded, &schema) // a failure shows in the count
+		for name := range schema.Properties {
+			c.relayed("search_chats", `{%s: `+samples[name]+`}`, name)
+		}
+		return len(schema.Properties)
+	}
+	open := tryEach()
+	allowOnly(w, `{"id": %q}`, beepertest.WhatsAppChat)
+	if limited := tryEach(); open != 12 || limited != 7 {
+		t.Errorf("it lists %d filters, and %d under a list", open, limited)
+	}
+}
+
 func TestAProxiedDraftNeedsTheRightToSendAndPassesTheFileRules(t *testing.T) {
 	w := apptest.New(t)
 	c := connect(t, w, proxying(w, setup{}))
@@ -191,6 +217,11 @@ func newerBeeper(t *testing.T) *mcp.Upstream {
 			return result, err
 		}
 	})
+	return upstreamOf(t, server)
+}
+
+func upstreamOf(t *testing.T, server *sdk.Server) *mcp.Upstream {
+	t.Helper()
 	web := httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, nil))
 	t.Cleanup(web.Close)
 	return &mcp.Upstream{Endpoint: web.URL, Client: web.Client(), Quiet: web.Client()}

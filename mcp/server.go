@@ -60,6 +60,7 @@ type Server struct {
 	tools   []tool
 	notices notices
 	live    live
+	keys    mediaKeys
 	// closers run, last first, when the server is closed.
 	closers []func()
 }
