@@ -11,9 +11,11 @@ type Lazy struct {
 	// Open is called until it first succeeds.
 	Open func(ctx context.Context) (*sql.DB, error)
 
-	mu     sync.Mutex
-	db     *sql.DB
-	closed bool
+	mu sync.Mutex
+	db *sql.DB
+	// prepared is ready once Get has succeeded.
+	prepared Prepared
+	closed   bool
 }
 
 // Get returns the open database.
@@ -30,27 +32,29 @@ func (l *Lazy) Get(ctx context.Context) (*sql.DB, error) {
 		}
 		// Writers then queue in Go, where SQLite would make them sleep and poll.
 		db.SetMaxOpenConns(1)
-		l.db = db
+		l.db, l.prepared.DB = db, db
 	}
 	return l.db, nil
 }
 
 // Exec runs one statement.
-func (l *Lazy) Exec(ctx context.Context, statement string, args ...any) error {
-	db, err := l.Get(ctx)
+func (l *Lazy) Exec(ctx context.Context, text string, args ...any) error {
+	if _, err := l.Get(ctx); err != nil {
+		return err
+	}
+	statement, err := l.prepared.statement(ctx, text)
 	if err == nil {
-		_, err = db.ExecContext(ctx, statement, args...)
+		_, err = statement.ExecContext(ctx, args...)
 	}
 	return err
 }
 
 // QueryContext implements Querier.
 func (l *Lazy) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
-	db, err := l.Get(ctx)
-	if err != nil {
+	if _, err := l.Get(ctx); err != nil {
 		return nil, err
 	}
-	return db.QueryContext(ctx, query, args...)
+	return l.prepared.QueryContext(ctx, query, args...)
 }
 
 // Transact is the function of the same name. The change must use only its transaction.

@@ -41,12 +41,15 @@ func (b *Backend) Message(ctx context.Context, chatID, messageID string) (chat.M
 
 // Messages implements [chat.History].
 func (b *Backend) Messages(ctx context.Context, query chat.HistoryQuery) (chat.Page[chat.Message], error) {
-	in, err := b.known(ctx, query.ChatID)
+	jid, err := parseID(query.ChatID)
 	if err != nil {
 		return chat.Page[chat.Message]{}, err
 	}
-	query.ChatID = in.ID
+	query.ChatID = jid.String()
 	page, err := b.mirror.History(ctx, query)
+	if err == nil && len(page.Items) == 0 {
+		_, err = b.mirror.Chat(ctx, query.ChatID) // an unknown chat is not an empty one
+	}
 	return convert(page, shown), err
 }
 

@@ -128,10 +128,16 @@ func (m *Mirror) Search(ctx context.Context, query chat.SearchQuery) (chat.Page[
 // searchPlan makes the filters part of the full-text match, so that the index skips what they exclude.
 func (m *Mirror) searchPlan(ctx context.Context, query chat.SearchQuery) (plan listing, possible bool, err error) {
 	var match []string
-	if words := strings.Fields(query.Words); len(words) > maxWords {
+	switch words := strings.Fields(query.Words); {
+	case len(words) > maxWords:
 		return plan, false, errTooManyWords
-	} else if len(words) > 0 {
+	case len(words) > 0:
 		match = append(match, "body:("+phrases(words)+")")
+	case query.OwnOnly && !query.WithAttachments && len(query.ChatIDs) == 1:
+		// Triage asks this of chat after chat, so it has an index of its own.
+		plan = listing{byTime, inChat(query.ChatIDs[0])}
+		plan.where.add("m.own AND m.state = ?", Normal)
+		return plan, true, nil
 	}
 	if query.OwnOnly {
 		match = append(match, "tags:"+ownTag)

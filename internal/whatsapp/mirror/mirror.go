@@ -20,6 +20,8 @@ import (
 //go:embed schema.sql
 var schema string
 
+var migrations = []string{schema, `CREATE INDEX own_history ON messages (chat, seq) WHERE own`}
+
 // Mirror is safe for concurrent use. Reads never wait for writes.
 type Mirror struct {
 	dir string
@@ -28,7 +30,7 @@ type Mirror struct {
 	writing sync.Mutex
 	reading sync.RWMutex
 	db      *sql.DB
-	reads   *prepared
+	reads   *sqlite.Prepared
 	closed  bool
 	// erased is set while the write-ahead log may still hold the content of a removed message.
 	erased atomic.Bool
@@ -47,7 +49,7 @@ func Open(ctx context.Context, dir string, now func() time.Time) (*Mirror, error
 }
 
 func (m *Mirror) open(ctx context.Context) error {
-	db, err := sqlite.Open(ctx, Path(m.dir), []string{schema},
+	db, err := sqlite.Open(ctx, Path(m.dir), migrations,
 		"synchronous(FULL)", // WhatsApp forgets a message once it is acknowledged
 		"secure_delete(ON)", "temp_store(MEMORY)", "journal_size_limit(4194304)")
 	if err != nil {
@@ -55,7 +57,7 @@ func (m *Mirror) open(ctx context.Context) error {
 	}
 	db.SetMaxOpenConns(6)
 	db.SetMaxIdleConns(idleConnections)
-	m.db, m.reads = db, &prepared{db: db}
+	m.db, m.reads = db, &sqlite.Prepared{DB: db}
 	return nil
 }
 

@@ -182,6 +182,8 @@ func TestUnreadChatsAndOwnMessagesAreFoundWithoutAScan(t *testing.T) {
 	unread, _ := chatFilter(chat.ListQuery{UnreadOnly: true})
 	own, _, err := m.searchPlan(t.Context(), chat.SearchQuery{OwnOnly: true})
 	check(t, err)
+	ownInChat, _, err := m.searchPlan(t.Context(), chat.SearchQuery{OwnOnly: true, ChatIDs: []string{pn}})
+	check(t, err)
 	history := listing{table: byTime, where: inChat(pn)}
 	for _, test := range []struct {
 		query string
@@ -190,6 +192,7 @@ func TestUnreadChatsAndOwnMessagesAreFoundWithoutAScan(t *testing.T) {
 	}{
 		{chatsQuery(unread), []any{0, 1}, "INDEX unread_chats"},
 		{own.query(), append(own.where.args, 1), "VIRTUAL TABLE INDEX"},
+		{ownInChat.query(), append(ownInChat.where.args, 1), "INDEX own_history"},
 		{history.query(), append(history.where.args, 1), "INDEX history"},
 	} {
 		steps, err := sqlite.Collect(t.Context(), m.db, func(rows *sql.Rows) (step string, err error) {
@@ -201,6 +204,25 @@ func TestUnreadChatsAndOwnMessagesAreFoundWithoutAScan(t *testing.T) {
 			strings.Contains(plan, "SCAN m\n") || strings.Contains(plan, "SCAN parties") {
 			t.Errorf("want %s first, and no sort:\n%s", test.want, plan)
 		}
+	}
+}
+
+func TestAStoreOfTheFirstFormatKeepsItsMessages(t *testing.T) {
+	ctx, dir := t.Context(), t.TempDir()
+	db, err := sqlite.Open(ctx, Path(dir), migrations[:1])
+	check(t, err)
+	old := &Mirror{db: db, now: time.Now}
+	check(t, old.Update(ctx, func(tx *Tx) {
+		say(tx, pn, "theirs")
+		tx.Add(Message{Chat: pn, Sender: lid, ID: "mine", Text: "mine", Own: true, Time: noon})
+	}))
+	check(t, old.Close())
+
+	m, err := Open(ctx, dir, time.Now)
+	check(t, err)
+	defer m.Close()
+	if page, err := m.Search(ctx, chat.SearchQuery{OwnOnly: true, ChatIDs: []string{pn}}); err != nil || !slices.Equal(ids(page), []string{"mine"}) {
+		t.Errorf("found %v, %v", ids(page), err)
 	}
 }
 
