@@ -82,6 +82,18 @@ func TestASendWhoseAnswerIsLostIsUnknownAndNotRepeated(t *testing.T) {
 	}
 }
 
+func (scripted) Chat(_ context.Context, id string) (chat.Chat, error) { return chat.Chat{ID: id}, nil }
+
+func TestAReadOutlivesTheDaemonThatItLastUsed(t *testing.T) {
+	s := newSite(t, scripted{})
+	c := s.client("1.0.0")
+	s.use(c)
+	must(t, daemon.Stop(t.Context(), s.home))
+	if found, err := c.Chat(t.Context(), "chat"); err != nil || found.ID != "chat" {
+		t.Errorf("got %+v and %v", found, err)
+	}
+}
+
 func TestASendThatFindsNoDaemonIsSurelyNotSent(t *testing.T) {
 	c := daemon.NewClient(daemon.Options{Home: t.TempDir(), Launch: func(string, daemon.Starter, []string) (<-chan error, error) { return nil, os.ErrNotExist }})
 	if receipt, err := c.Send(t.Context(), chat.Outgoing{}); receipt.Outcome != chat.NotSent || chat.CodeOf(err) != chat.Unavailable {

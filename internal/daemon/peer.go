@@ -21,7 +21,7 @@ const (
 	bufferSize    = 64 << 10
 )
 
-// errUnheard means that the daemon surely did not get a call, which is therefore safe to make again.
+// errUnheard means that a call is safe to make again: the daemon surely did not get it, or it is repeatable.
 var errUnheard = chat.Errorf(chat.Unavailable, "the WhatsApp daemon does not answer; run `chatferry service restart`")
 
 // peer is one run of the daemon, as a client sees it.
@@ -53,12 +53,14 @@ func (p *peer) ask(ctx context.Context, m method[none, none, none]) error {
 
 // post starts a call. Its body is held back until the daemon asks for it, so a call that meets a
 // dead connection is known to be unheard, and net/http has no means to repeat one that was heard.
+// A repeatable call goes at once, which saves it a round trip.
 func (m method[In, Step, Out]) post(ctx context.Context, to *peer, in In, content io.Reader) (*answer[Step, Out], error) {
 	arguments, err := json.Marshal(in)
 	if err != nil {
 		return nil, err
 	}
-	body := &heldBody{from: bytes.NewReader(append(arguments, '\n'))}
+	arguments = append(arguments, '\n')
+	body := &heldBody{from: bytes.NewReader(arguments)}
 	if content != nil {
 		body.from = io.MultiReader(body.from, content)
 	}
@@ -66,10 +68,14 @@ func (m method[In, Step, Out]) post(ctx context.Context, to *peer, in In, conten
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("Expect", "100-continue")
+	if m.repeatable() {
+		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(arguments)), int64(len(arguments))
+	} else {
+		request.Header.Set("Expect", "100-continue")
+	}
 	response, err := to.transport.RoundTrip(request)
 	switch {
-	case err != nil && body.withdraw():
+	case err != nil && (m.repeatable() || body.withdraw()):
 		return nil, errUnheard
 	case err != nil:
 		return nil, body.explain(ctx, err)

@@ -97,17 +97,19 @@ type exchange[Step, Out any] struct {
 }
 
 // step may be called from any goroutine, also too late.
-func (e *exchange[Step, Out]) step(step Step) { e.write(frame[Step, Out]{Step: &step}) }
+func (e *exchange[Step, Out]) step(step Step) { e.write(frame[Step, Out]{Step: &step}, true) }
 
-// write ignores a failure, which also ends the call's context.
-func (e *exchange[Step, Out]) write(f frame[Step, Out]) {
+// write ignores a failure, which also ends the call's context. A frame that nothing follows leaves with the answer's end.
+func (e *exchange[Step, Out]) write(f frame[Step, Out], moreFollows bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.to == nil {
 		return
 	}
 	_ = json.NewEncoder(e.to).Encode(f)
-	_ = http.NewResponseController(e.to).Flush()
+	if moreFollows {
+		_ = http.NewResponseController(e.to).Flush()
+	}
 	if f.Step == nil {
 		e.to = nil
 	}
@@ -122,10 +124,10 @@ func (m method[In, Step, Out]) serveStream(s *server, handle func(context.Contex
 			http.Error(w, "the arguments cannot be read", http.StatusBadRequest)
 			return
 		}
-		_, _ = body.Peek(1) // only past the body's end does net/http notice that the client has gone
+		content, _ := body.Peek(1) // only past the body's end does net/http notice that the client has gone
 		e := &exchange[Step, Out]{content: body, to: w}
 		out, err := handle(r.Context(), in, e)
-		e.write(frame[Step, Out]{Result: out, Failure: failureOf(err)})
+		e.write(frame[Step, Out]{Result: out, Failure: failureOf(err)}, len(content) > 0 || e.reply != nil)
 		// Closing on a client that is still writing could lose it the answer.
 		_, _ = io.Copy(io.Discard, body)
 		if e.reply != nil {

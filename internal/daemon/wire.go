@@ -72,6 +72,15 @@ const (
 	stopMethod      method[none, none, none]                                 = "stop"
 )
 
+// repeatable is true of the calls that change nothing and come in their hundreds.
+func (m method[In, Step, Out]) repeatable() bool {
+	switch string(m) {
+	case string(chatMethod), string(chatsMethod), string(messageMethod), string(messagesMethod), string(searchMethod):
+		return true
+	}
+	return false
+}
+
 type (
 	contactQuery struct{ AccountID, Query string }
 	messageName  struct{ ChatID, MessageID string }
