@@ -6,8 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
-	"time"
+	"sync/atomic"
 
 	"github.com/chatferry/chatferry/internal/chat"
 	"github.com/chatferry/chatferry/internal/config"
@@ -24,9 +23,14 @@ type Guard struct {
 	// readOnly withdraws every right but Read.
 	readOnly bool
 
-	mu       sync.Mutex
-	known    map[string]chat.Chat
-	knownEnd time.Time
+	whole, addresses recentChats
+	// rules are those of the config as it was last read.
+	rules atomic.Pointer[madeRules]
+}
+
+type madeRules struct {
+	Rules
+	from config.AllowList
 }
 
 var _ chat.Backend = (*Guard)(nil)
@@ -42,7 +46,10 @@ type Options struct {
 // NewGuard wraps a backend, and closes it when the Guard is closed. It does no work yet.
 func NewGuard(backend chat.Backend, options Options) *Guard {
 	name := backend.Traits().Name
-	return &Guard{backend: backend, name: name, config: options.Config, readOnly: options.ReadOnly, ledger: newLedger(options.Home, name)}
+	return &Guard{
+		backend: backend, name: name, config: options.Config, readOnly: options.ReadOnly, ledger: newLedger(options.Home, name),
+		whole: recentChats{capacity: maxWhole}, addresses: recentChats{capacity: maxAddresses},
+	}
 }
 
 // Traits implements chat.Backend.
@@ -54,11 +61,15 @@ func (g *Guard) Status(ctx context.Context) (chat.Status, error) { return g.back
 // Close implements chat.Backend.
 func (g *Guard) Close() error { return errors.Join(g.backend.Close(), g.ledger.db.Close()) }
 
-// Rules returns the rights as the config gives them now.
+// Rules returns the rights as the config gives them now. Callers share them, and must not change them.
 func (g *Guard) Rules() (Rules, error) {
 	settings, err := g.config.Load()
 	if err != nil {
 		return Rules{}, err
+	}
+	// An empty list and none are equal as slices, but not as rights.
+	if last := g.rules.Load(); last != nil && len(last.from) > 0 && slices.Equal(last.from, settings.Allowed) {
+		return last.Rules, nil
 	}
 	rules := NewRules(settings, g.name)
 	for _, entry := range rules.Entries {
@@ -67,6 +78,7 @@ func (g *Guard) Rules() (Rules, error) {
 			return Rules{}, chat.Errorf(chat.Validation, `in %s, %q cannot close a Beeper chat: give the chat's ID, or add "backend": "whatsapp"`, g.config.Path(), entry.ID)
 		}
 	}
+	g.rules.Store(&madeRules{rules, settings.Allowed})
 	return rules, nil
 }
 
@@ -82,6 +94,10 @@ func (g *Guard) Require(ctx context.Context, chatID string, right Right) (chat.C
 
 // Members is Require for all the members of a merged chat; any other chat is its own only member.
 func (g *Guard) Members(ctx context.Context, chatID string, right Right) ([]chat.Chat, error) {
+	return g.members(ctx, g.lookUp, chatID, right)
+}
+
+func (g *Guard) members(ctx context.Context, find finder, chatID string, right Right) ([]chat.Chat, error) {
 	if g.readOnly && right != Read {
 		return nil, errReadOnly
 	}
@@ -89,7 +105,7 @@ func (g *Guard) Members(ctx context.Context, chatID string, right Right) ([]chat
 	if err != nil {
 		return nil, err
 	}
-	named, err := g.lookUp(ctx, chatID)
+	named, err := find(ctx, chatID)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +115,7 @@ func (g *Guard) Members(ctx context.Context, chatID string, right Right) ([]chat
 	var granted []chat.Chat
 	refused := named.ID
 	for _, id := range named.Members {
-		member, err := g.lookUp(ctx, id)
+		member, err := find(ctx, id)
 		if err != nil {
 			return nil, err
 		}
@@ -131,38 +147,4 @@ func (g *Guard) AllowCommand(arguments string) string {
 		command += " --config " + shellWord(g.config.Path())
 	}
 	return command
-}
-
-// A chat's IDs are remembered briefly, so that a batch does not look the same chat up for every file.
-const (
-	knownFor = 5 * time.Second
-	maxKnown = 512
-)
-
-func (g *Guard) lookUp(ctx context.Context, id string) (chat.Chat, error) {
-	g.mu.Lock()
-	found, ok := g.known[id]
-	ok = ok && time.Now().Before(g.knownEnd)
-	g.mu.Unlock()
-	if ok {
-		return found, nil
-	}
-	return g.lookUpAfresh(ctx, id)
-}
-
-func (g *Guard) lookUpAfresh(ctx context.Context, id string) (chat.Chat, error) {
-	if strings.TrimSpace(id) == "" {
-		return chat.Chat{}, chat.Errorf(chat.Validation, "the chat ID is empty")
-	}
-	found, err := g.backend.Chat(ctx, id)
-	if err != nil {
-		return chat.Chat{}, err
-	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if now := time.Now(); now.After(g.knownEnd) || len(g.known) >= maxKnown {
-		g.known, g.knownEnd = map[string]chat.Chat{}, now.Add(knownFor)
-	}
-	g.known[id], g.known[found.ID] = found, found
-	return found, nil
 }

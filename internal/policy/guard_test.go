@@ -151,3 +151,25 @@ func TestReadOnlyChangesNothing(t *testing.T) {
 	wantCode(t, guard.SetArchived(t.Context(), alice, true), chat.Forbidden)
 	wantCode(t, guard.Leave(t.Context(), beepertest.FamilyGroup), chat.Forbidden)
 }
+
+func TestAListedChatIsStillJudgedByTheRightsOfTheMomentAndSentToWithItsLimits(t *testing.T) {
+	ctx := t.Context()
+	w, g := guarded(t, `{"id": "`+alice+`"}`)
+	if _, err := g.Chats(ctx, chat.ListQuery{}); err != nil {
+		t.Fatal(err)
+	}
+	_, err := g.Messages(ctx, chat.HistoryQuery{ChatID: bob})
+	wantCode(t, err, chat.Forbidden)
+	if found, err := g.Require(ctx, alice, policy.Send); err != nil || len(found.Limits.Rules) == 0 || len(found.Participants) == 0 {
+		t.Errorf("got %+v, %v", found, err)
+	}
+	for _, step := range []struct {
+		keys     string
+		readable bool
+	}{{`"allowed": [{"id": "` + alice + `", "canRead": false}]`, false}, {``, true}, {`"allowed": []`, false}} {
+		w.Configure(step.keys)
+		if _, err := g.Messages(ctx, chat.HistoryQuery{ChatID: alice}); (err == nil) != step.readable {
+			t.Errorf("with {%s}: %v", step.keys, err)
+		}
+	}
+}

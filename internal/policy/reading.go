@@ -47,6 +47,7 @@ func (g *Guard) Chats(ctx context.Context, query chat.ListQuery) (chat.Page[chat
 	choosing := query.ToChoose && rules.AllowNothing()
 	shown := page.Items[:0]
 	for _, listed := range page.Items {
+		g.addresses.put(listed.ID, Address(listed))
 		switch rights := rules.On(listed); {
 		case rights.Has(Read):
 			shown = append(shown, listed)
@@ -84,7 +85,7 @@ func (g *Guard) Contacts(ctx context.Context, accountID, query string) ([]chat.P
 
 // Message implements chat.History.
 func (g *Guard) Message(ctx context.Context, chatID, messageID string) (chat.Message, error) {
-	members, err := g.Members(ctx, chatID, Read)
+	members, err := g.members(ctx, g.identify, chatID, Read)
 	var message chat.Message
 	for _, member := range members {
 		if message, err = g.backend.Message(ctx, member.ID, messageID); err == nil || chat.CodeOf(err) != chat.NotFound {
@@ -96,7 +97,7 @@ func (g *Guard) Message(ctx context.Context, chatID, messageID string) (chat.Mes
 
 // Messages implements chat.History. A merged chat reads as its members' messages together.
 func (g *Guard) Messages(ctx context.Context, query chat.HistoryQuery) (chat.Page[chat.Message], error) {
-	members, err := g.Members(ctx, query.ChatID, Read)
+	members, err := g.members(ctx, g.identify, query.ChatID, Read)
 	if err != nil {
 		return chat.Page[chat.Message]{}, err
 	}
@@ -133,7 +134,7 @@ func (g *Guard) Search(ctx context.Context, query chat.SearchQuery) (chat.Page[c
 func (g *Guard) readableIDs(ctx context.Context, named []string) ([]string, error) {
 	var ids []string
 	for _, id := range named {
-		members, err := g.Members(ctx, id, Read)
+		members, err := g.members(ctx, g.identify, id, Read)
 		if err != nil {
 			return nil, err
 		}
@@ -157,11 +158,28 @@ func (g *Guard) mayRead(ctx context.Context, rules Rules, chatID string) (bool, 
 	if rules.Everywhere(Read) {
 		return true, nil
 	}
-	found, err := g.lookUp(ctx, chatID)
-	if err != nil && chat.CodeOf(err) == chat.NotFound {
-		return false, nil
+	_, readable, err := g.readable(ctx, rules, chatID)
+	return readable, err
+}
+
+// Readable is MayRead for a caller that also wants the chat's Address. It knows an unknown chat even while all are allowed.
+func (g *Guard) Readable(ctx context.Context, chatID string) (address chat.Chat, ok bool, err error) {
+	rules, err := g.Rules()
+	if err != nil {
+		return chat.Chat{}, false, err
 	}
-	return err == nil && rules.On(found).Has(Read), err
+	return g.readable(ctx, rules, chatID)
+}
+
+func (g *Guard) readable(ctx context.Context, rules Rules, chatID string) (address chat.Chat, ok bool, err error) {
+	found, err := g.identify(ctx, chatID)
+	switch {
+	case err == nil && rules.On(found).Has(Read):
+		return Address(found), true, nil
+	case chat.CodeOf(err) == chat.NotFound:
+		err = nil
+	}
+	return chat.Chat{}, false, err
 }
 
 // Download implements chat.Downloader.

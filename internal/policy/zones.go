@@ -1,11 +1,13 @@
 package policy
 
 import (
+	"bytes"
 	"io"
 	"os"
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 
@@ -113,7 +115,10 @@ var (
 		`|kubeconfig|wallet\.dat|key[34]\.db|login data|cookies(\.sqlite|\.txt)?|(credentials|secrets?|tokens?|logins|auth)(\.(json|ya?ml|toml|ini|xml|csv|txt))?` +
 		`|(client_secret|service[-_]account).*\.json|.*(passwords|accesskeys|credentials)\.csv` +
 		`|.*\.(env|pem|p8|p12|pfx|ppk|jks|keystore|keytab|kdbx?|keychain(-db)?|1pux|ovpn|tfstate|tfvars))$`)
-	privateKey = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----|PuTTY-User-Key-File-|AGE-SECRET-KEY-1`)
+	// privateKeys are apart because a pattern with one fixed start is found far faster.
+	privateKeys = []*regexp.Regexp{
+		regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----`), regexp.MustCompile(`PuTTY-User-Key-File-`), regexp.MustCompile(`AGE-SECRET-KEY-1`),
+	}
 )
 
 // NamesCredentials reports whether a file name is one that keys and credentials are kept under.
@@ -129,7 +134,9 @@ func holdsKey(path string) bool {
 		return false
 	}
 	defer file.Close()
-	head, _ := io.ReadAll(io.LimitReader(file, 16<<10))
-	isKeynote := strings.HasPrefix(string(head), "PK\x03\x04")
-	return privateKey.Match(head) || strings.EqualFold(filepath.Ext(path), ".key") && !isKeynote
+	head := make([]byte, 16<<10)
+	n, _ := io.ReadFull(file, head)
+	isKeynote := bytes.HasPrefix(head, []byte("PK\x03\x04"))
+	return slices.ContainsFunc(privateKeys, func(key *regexp.Regexp) bool { return key.Match(head[:n]) }) ||
+		strings.EqualFold(filepath.Ext(path), ".key") && !isKeynote
 }

@@ -82,7 +82,7 @@ func (s *Service) judge(ctx context.Context, candidate *Inactive, silentSince ti
 // newest returns the time of the newest match, and zero when there is none.
 func (s *Service) newest(ctx context.Context, query chat.SearchQuery) (time.Time, error) {
 	for message, err := range chat.All(func(cursor string) (chat.Page[chat.Message], error) {
-		query.Cursor, query.Limit = cursor, 5
+		query.Cursor, query.Limit = cursor, 1
 		return s.chats.Search(ctx, query)
 	}) {
 		return message.Time, err

@@ -12,6 +12,8 @@ import (
 	"github.com/chatferry/chatferry/internal/policy"
 )
 
+const largestPage = 500
+
 // Entry is a chat with the caller's rights on it. Its State is zero unless it may be read.
 type Entry struct {
 	chat.Chat
@@ -56,7 +58,11 @@ func (s *Service) lookUp(ctx context.Context, chatID string) (Entry, error) {
 	if err != nil {
 		return Entry{}, err
 	}
-	entries, err := s.entries(ctx, found)
+	return s.entry(ctx, found)
+}
+
+func (s *Service) entry(ctx context.Context, c chat.Chat) (Entry, error) {
+	entries, err := s.entries(ctx, c)
 	if err != nil {
 		return Entry{}, err
 	}
@@ -89,14 +95,27 @@ func (s *Service) readable(ctx context.Context, chatID string) (Entry, error) {
 }
 
 // stillReadable is readable for a stored ID, whose chat may be closed or gone by now.
+// It takes one request at most for a chat that is not merged, and so gives only the chat's address and state.
 func (s *Service) stillReadable(ctx context.Context, chatID string) (entry Entry, ok bool, err error) {
-	if ok, err = s.chats.MayRead(ctx, chatID); !ok {
+	address, ok, err := s.chats.Readable(ctx, chatID)
+	switch {
+	case !ok:
 		return Entry{}, false, err
+	case len(address.Members)+len(address.MergedInto) == 0:
+		entry, err = s.entry(ctx, address)
+	default:
+		entry, err = s.readable(ctx, chatID)
 	}
-	if entry, err = s.readable(ctx, chatID); isCode(err, chat.NotFound) {
+	if isCode(err, chat.NotFound) {
 		return Entry{}, false, nil
 	}
 	return entry, err == nil, err
+}
+
+// preload saves most of the requests that stillReadable would make for many chats,
+// since the guard remembers a list, and the chats that matter are mostly the latest.
+func (s *Service) preload(ctx context.Context) {
+	_, _ = s.chats.Chats(ctx, chat.ListQuery{Limit: largestPage}) // the requests themselves report any trouble
 }
 
 // Filter selects chats. Those on Muted watch are left out unless Watch or a title asks for them.
@@ -143,10 +162,9 @@ func (s *Service) page(ctx context.Context, query chat.ListQuery, cursor string,
 
 // all returns every matching chat that may be read, and counts the others.
 func (s *Service) all(ctx context.Context, query chat.ListQuery) (entries []Entry, withheld int, err error) {
-	const pageSize = 500
 	seen := map[string]bool{}
 	for entry, err := range chat.All(func(cursor string) (chat.Page[Entry], error) {
-		page, err := s.page(ctx, query, cursor, pageSize)
+		page, err := s.page(ctx, query, cursor, largestPage)
 		withheld += page.Withheld
 		return page, err
 	}) {

@@ -57,6 +57,9 @@ func (s *Service) inUse(ctx context.Context) (categories []string, noted []Entry
 	if err != nil {
 		return nil, nil, 0, err
 	}
+	if len(rows) > maxNamedChats {
+		s.preload(ctx)
+	}
 	for id, r := range rows {
 		if r.notes == "" && slices.Contains(categories, r.category) {
 			continue

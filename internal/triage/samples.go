@@ -93,6 +93,9 @@ func (s *Service) typed(ctx context.Context, from scope, since time.Time) paging
 		if len(from.chatIDs) == 0 && !from.everywhere {
 			return page, nil
 		}
+		if from.category != "" && len(categories) == 0 {
+			s.preload(ctx)
+		}
 		page, err = s.chats.Search(ctx, chat.SearchQuery{ChatIDs: from.chatIDs, OwnOnly: true, Since: since, Cursor: cursor, Limit: size})
 		page.Items = slices.DeleteFunc(page.Items, func(message chat.Message) bool {
 			kept := false
