@@ -137,11 +137,7 @@ const recentJobCount = 20
 func (s *Server) getJob(ctx context.Context, c *call, in getJobInput) (any, error) {
 	if in.JobID == "" {
 		jobs, withheld, err := s.Outbox.Recent(ctx, recentJobCount)
-		recent := recentJobs{Jobs: []outbox.Summary{}, Withheld: withheld}
-		for _, job := range jobs {
-			recent.Jobs = append(recent.Jobs, job.Summary())
-		}
-		return recent, err
+		return recentJobs{jobs, withheld}, err
 	}
 	if in.Wait {
 		return s.awaitJob(ctx, c, in.JobID, in.Offset)

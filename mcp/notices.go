@@ -39,9 +39,8 @@ func (s *Server) interruptedJobs(ctx context.Context) (lines []string) {
 		slog.Warn("could not look for interrupted jobs", "error", err)
 	}
 	for _, job := range jobs {
-		summary := job.Summary()
 		lines = append(lines, fmt.Sprintf("The %s job %s was interrupted with %d of %d left. Tell the user; resume_job goes on with it if they want.",
-			job.Kind, job.ID, summary.Counts[outbox.Interrupted], summary.Total))
+			job.Kind, job.JobID, job.Counts[outbox.Interrupted], job.Total))
 	}
 	return lines
 }

@@ -67,10 +67,10 @@ func (p *program) listJobs(ctx context.Context, a *app.App, _ []string) error {
 		return err
 	}
 	for _, job := range jobs {
-		if summary := job.Summary(); p.JSON {
-			p.Object(summary)
+		if p.JSON {
+			p.Object(job)
 		} else {
-			p.Printf("%s  %s  %-8s  %-11s  %s", summary.JobID, job.Created.Format(time.DateTime), job.Kind, summary.Status, tally(summary))
+			p.Printf("%s  %s  %-8s  %-11s  %s", job.JobID, job.Created.Format(time.DateTime), job.Kind, job.Status, tally(job))
 		}
 	}
 	switch {

@@ -1,9 +1,12 @@
 package outbox_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/chatferry/chatferry/internal/app"
 	"github.com/chatferry/chatferry/internal/apptest"
@@ -185,6 +188,24 @@ func TestAPersonsPrivatePathIsHiddenFromAssistants(t *testing.T) {
 	job := person.send(outbox.SendRequest{To: []string{alice}, Paths: []string{s.Write(".ssh/id_rsa.pub", []byte("ssh-ed25519 AAAA"))}})
 	if _, err := s.Get(t.Context(), job.ID); err == nil || only(job).Status != outbox.Sent {
 		t.Errorf("got %v and %+v", err, only(job))
+	}
+	open := person.send(outbox.SendRequest{To: []string{alice}, Paths: s.notes(1)})
+	person.send(outbox.SendRequest{To: []string{bob}, Paths: append(s.notes(1), job.Items[0].Task.Source.Path), Batch: true})
+	if listed, withheld, err := s.Recent(t.Context(), 10); len(listed) != 1 || listed[0].JobID != open.ID || withheld != 2 {
+		t.Errorf("listed %+v and withheld %d, %v", listed, withheld, err)
+	}
+}
+
+func TestAListSumsJobsUpAsTheJobsThemselvesDo(t *testing.T) {
+	s := newScene(t)
+	var want []outbox.Summary
+	// They are sent, repeated, repeated in part, and failed in part.
+	for _, paths := range [][]string{s.notes(2), s.notes(2), s.notes(3), {s.notes(4)[3], s.Write("cut.mp4", mediatest.Read(t, mediatest.Truncated))}} {
+		want = slices.Insert(want, 0, s.send(outbox.SendRequest{To: []string{alice}, Paths: paths, Batch: true}).Summary())
+	}
+	got, _, err := s.Recent(t.Context(), 10)
+	if diff := cmp.Diff(want, got); diff != "" || err != nil || got[0].Status != outbox.Partial || got[1].Duplicate || !got[2].Duplicate {
+		t.Errorf("got %+v, %v\n%s", got, err, diff)
 	}
 }
 

@@ -7,11 +7,9 @@ package outbox
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
-	"github.com/chatferry/chatferry/internal/chat"
 	"github.com/chatferry/chatferry/internal/config"
 	"github.com/chatferry/chatferry/internal/pipeline"
 	"github.com/chatferry/chatferry/internal/policy"
@@ -122,12 +120,12 @@ func (o *Outbox) prepare(ctx context.Context) (owner string, err error) {
 
 // Resume goes on with a job's waiting and failed items. A send that may have gone out is left alone.
 func (o *Outbox) Resume(ctx context.Context, id string) error {
-	job, err := o.load(ctx, id)
+	job, err := o.head(ctx, id)
 	if err != nil || job.State == Running {
 		return err
 	}
-	if !slices.ContainsFunc(job.Items, func(item *Item) bool { return item.Status == Waiting || item.Status == Failed }) {
-		return nil
+	if left, err := o.store.strings(ctx, `SELECT status FROM items WHERE job_id = ? AND status IN ('waiting', 'failed') LIMIT 1`, id); len(left) == 0 {
+		return err
 	}
 	owner, err := o.prepare(ctx)
 	if err != nil {
@@ -151,7 +149,7 @@ func (o *Outbox) Resume(ctx context.Context, id string) error {
 
 // Cancel asks a job to stop, in whichever process it runs. What was sent stays sent.
 func (o *Outbox) Cancel(ctx context.Context, id string) error {
-	if _, err := o.load(ctx, id); err != nil {
+	if _, err := o.head(ctx, id); err != nil {
 		return err
 	}
 	if err := o.store.requestCancel(ctx, id); err != nil {
@@ -163,88 +161,11 @@ func (o *Outbox) Cancel(ctx context.Context, id string) error {
 	return nil
 }
 
-// load returns a job that the caller's rights allow.
-func (o *Outbox) load(ctx context.Context, id string) (*Job, error) {
-	if err := o.store.reap(ctx, o.options.Pipeline.Work.Alive); err != nil {
-		return nil, err
-	}
-	job, err := o.store.load(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	rules, err := o.options.Chats.Rules()
-	if err != nil {
-		return nil, err
-	}
-	if !o.visible(job, rules) {
-		return nil, chat.Errorf(chat.Forbidden, "job %s belongs to another backend, or involves a chat or a file that is not allowed here", job.ID)
-	}
-	return job, nil
-}
-
-func (o *Outbox) visible(job *Job, rules policy.Rules) bool {
-	if job.Backend != o.options.Chats.Traits().Name || slices.ContainsFunc(job.Spec.Needs, func(n Need) bool { return !n.metBy(rules) }) {
-		return false
-	}
-	if o.options.Origin == FromCLI || job.Origin == FromMCP {
-		return true
-	}
-	// A person may have typed a path that an assistant must not learn of.
-	closed := func(_ string, err error) bool { return err != nil && chat.CodeOf(err) == chat.Forbidden }
-	if job.Spec.Folder != "" {
-		return !closed(o.options.Files.ForWriting(job.Spec.Folder))
-	}
-	return !slices.ContainsFunc(job.Items, func(item *Item) bool {
-		return item.Task.Source.Path != "" && closed(o.options.Files.ForReading(item.Task.Source.Path))
-	})
-}
-
-// Recent returns the latest jobs that the caller may see, and how many others it withheld.
-func (o *Outbox) Recent(ctx context.Context, limit int) (jobs []*Job, withheld int, err error) {
-	return o.list(ctx, `SELECT id FROM jobs WHERE backend = ? ORDER BY created DESC, rowid DESC LIMIT ?`, limit)
-}
-
-// Unannounced returns the interrupted jobs that no server has mentioned yet, once.
-func (o *Outbox) Unannounced(ctx context.Context) ([]*Job, error) {
-	if !o.store.exists() {
-		return nil, nil
-	}
-	jobs, _, err := o.list(ctx, `SELECT id FROM jobs WHERE backend = ? AND state = 'interrupted' AND NOT announced ORDER BY created DESC LIMIT ?`, 10)
-	for _, job := range jobs {
-		err = errors.Join(err, o.store.db.Exec(ctx, `UPDATE jobs SET announced = 1 WHERE id = ?`, job.ID))
-	}
-	return jobs, err
-}
-
-func (o *Outbox) list(ctx context.Context, query string, limit int) (jobs []*Job, withheld int, err error) {
-	if err := o.store.reap(ctx, o.options.Pipeline.Work.Alive); err != nil {
-		return nil, 0, err
-	}
-	rules, err := o.options.Chats.Rules()
-	if err != nil {
-		return nil, 0, err
-	}
-	ids, err := o.store.strings(ctx, query, o.options.Chats.Traits().Name, limit)
-	if err != nil {
-		return nil, 0, err
-	}
-	for _, id := range ids {
-		job, err := o.store.load(ctx, id)
-		if err != nil {
-			return nil, 0, err
-		}
-		if o.visible(job, rules) {
-			jobs = append(jobs, job)
-		}
-	}
-	return jobs, len(ids) - len(jobs), nil
-}
-
 // Locate says under which backend and config a job was started, so that a command can take it up there.
 func Locate(ctx context.Context, home, id string) (backend, configPath string, err error) {
 	jobs := newStore(home)
 	defer jobs.db.Close()
-	job, err := jobs.load(ctx, id)
+	job, err := jobs.head(ctx, id)
 	if err != nil {
 		return "", "", err
 	}

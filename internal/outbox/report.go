@@ -3,6 +3,7 @@ package outbox
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -42,7 +43,7 @@ type Summary struct {
 func (j *Job) Report(item *Item) ItemReport {
 	source := item.Task.Source
 	report := ItemReport{
-		Status: j.statusOf(item), ChatID: item.Task.ChatID, Result: item.Result,
+		Status: j.shown(item.Status, j.Single()), ChatID: item.Task.ChatID, Result: item.Result,
 		Duplicate: item.Result.DuplicateOf != "" || j.Duplicate && j.Single(), JobID: item.Result.DuplicateOf,
 	}
 	report.DuplicateOf = ""
@@ -60,28 +61,41 @@ func (j *Job) Report(item *Item) ItemReport {
 // Single is true of a job that was asked for as one send or one download.
 func (j *Job) Single() bool { return !j.Spec.Batch && len(j.Items) == 1 }
 
-// statusOf shows an item that has yet to be done as whatever holds its job up.
-func (j *Job) statusOf(item *Item) Status {
+// shown gives an item that has yet to be done the status of whatever holds its job up.
+func (j *Job) shown(stored Status, single bool) Status {
 	switch {
-	case item.Status == sending:
+	case stored == sending:
 		return Running
-	case item.Status != Waiting, j.State == Running && !j.Single():
-		return item.Status
+	case stored != Waiting, j.State == Running && !single:
+		return stored
 	}
 	return j.State
 }
 
 // Summary sums the job up.
 func (j *Job) Summary() Summary {
-	summary := Summary{JobID: j.ID, Kind: j.Kind, Status: j.State, Created: j.Created.Truncate(time.Second), Total: len(j.Items), Counts: map[Status]int{}, Withheld: j.Spec.Withheld}
-	summary.Duplicate = j.Duplicate || j.Repeats() != ""
+	stored := map[Status]int{}
 	for _, item := range j.Items {
-		summary.Counts[j.statusOf(item)]++
+		stored[item.Status]++
+	}
+	return j.sumUp(stored, j.Duplicate || j.Repeats() != "")
+}
+
+func (j *Job) sumUp(stored map[Status]int, duplicate bool) Summary {
+	summary := Summary{
+		JobID: j.ID, Kind: j.Kind, Status: j.State, Created: j.Created.Truncate(time.Second),
+		Counts: map[Status]int{}, Duplicate: duplicate, Withheld: j.Spec.Withheld,
+	}
+	for _, count := range stored {
+		summary.Total += count
+	}
+	for status, count := range stored {
+		summary.Counts[j.shown(status, !j.Spec.Batch && summary.Total == 1)] += count
 	}
 	switch counts := summary.Counts; {
 	case j.State != Done || j.Kind != KindSend && counts[Failed] == 0:
 	case len(counts) == 1:
-		summary.Status = j.Items[0].Status
+		summary.Status = slices.Collect(maps.Keys(counts))[0]
 	case counts[Failed]+counts[Unknown] > 0:
 		summary.Status = Partial
 	default:

@@ -35,7 +35,11 @@ CREATE TABLE authored (text_hash TEXT NOT NULL, at INTEGER NOT NULL);
 CREATE INDEX authored_by_text ON authored (text_hash, at)`,
 }
 
-const jobsKeptFor = 30 * 24 * time.Hour
+const (
+	jobsKeptFor = 30 * 24 * time.Hour
+	// authoredKept is a count and not an age, since a quiet chat's latest messages can be years old.
+	authoredKept = 50_000
+)
 
 type store struct {
 	db   *sqlite.Lazy
@@ -49,7 +53,8 @@ func newStore(home string) store {
 		if err == nil {
 			// Failing to tidy is no reason to refuse work; the next start tries again.
 			_, _ = db.ExecContext(ctx, `DELETE FROM jobs WHERE created < ?1 AND updated < ?1 AND state != 'running';
-				DELETE FROM downloads WHERE at < ?1`, time.Now().Add(-jobsKeptFor).UnixMilli())
+				DELETE FROM downloads WHERE at < ?1;
+				DELETE FROM authored WHERE rowid <= (SELECT max(rowid) FROM authored) - ?2`, time.Now().Add(-jobsKeptFor).UnixMilli(), authoredKept)
 		}
 		return db, err
 	}}}
@@ -111,15 +116,32 @@ func (s store) insert(ctx context.Context, job *Job, owner string) (earlier stri
 }
 
 func (s store) load(ctx context.Context, id string) (*Job, error) {
-	jobs, err := sqlite.Collect(ctx, s.db, scanJob, `SELECT id, kind, state, backend, config, origin, created, spec FROM jobs WHERE id = ?`, id)
+	job, err := s.head(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return job, s.fill(ctx, job)
+}
+
+// head returns a job without its items, which take far longer to read.
+func (s store) head(ctx context.Context, id string) (*Job, error) {
+	jobs, err := s.heads(ctx, `id = ?`, id)
 	if err != nil {
 		return nil, err
 	}
 	if len(jobs) == 0 {
 		return nil, chat.Errorf(chat.NotFound, "there is no job %q; jobs are kept for 30 days", id)
 	}
-	jobs[0].Items, err = sqlite.Collect(ctx, s.db, scanItem, `SELECT id, status, task, result FROM items WHERE job_id = ? ORDER BY id`, id)
-	return jobs[0], err
+	return jobs[0], nil
+}
+
+func (s store) heads(ctx context.Context, where string, args ...any) ([]*Job, error) {
+	return sqlite.Collect(ctx, s.db, scanJob, `SELECT id, kind, state, backend, config, origin, created, spec FROM jobs WHERE `+where, args...)
+}
+
+func (s store) fill(ctx context.Context, job *Job) (err error) {
+	job.Items, err = sqlite.Collect(ctx, s.db, scanItem, `SELECT id, status, task, result FROM items WHERE job_id = ? ORDER BY id`, job.ID)
+	return err
 }
 
 func scanJob(rows *sql.Rows) (*Job, error) {

@@ -21,6 +21,7 @@ func (o *Outbox) Get(ctx context.Context, id string) (*Job, error) {
 // While it waits it tells watch, which may be nil, of the progress.
 func (o *Outbox) Wait(ctx context.Context, id string, watch func(Progress)) (*Job, error) {
 	lasting := context.WithoutCancel(ctx)
+	r := o.local(id) // asked first, or a job that ends while it is read would pass for another process's
 	job, err := o.Get(lasting, id)
 	if err != nil || job.State != Running {
 		return job, err
@@ -28,7 +29,7 @@ func (o *Outbox) Wait(ctx context.Context, id string, watch func(Progress)) (*Jo
 	if watch == nil {
 		watch = func(Progress) {}
 	}
-	if r := o.local(id); r != nil {
+	if r != nil {
 		if err := r.wait(ctx, watch); err != nil {
 			return nil, fmt.Errorf("job %s had to stop, so look at it before asking again: %w", id, err)
 		}
