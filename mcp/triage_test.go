@@ -1,8 +1,6 @@
 package mcp_test
 
 import (
-	"cmp"
-	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -11,11 +9,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/chatferry/chatferry/internal/apptest"
 	"github.com/chatferry/chatferry/internal/beeper/beepertest"
-	"github.com/chatferry/chatferry/internal/chat"
-	"github.com/chatferry/chatferry/internal/whatsapp/mirror"
-	"github.com/chatferry/chatferry/internal/whatsapp/watest"
 	"github.com/chatferry/chatferry/mcp"
 )
 
@@ -39,6 +33,35 @@ func TestPendingCostsNoMoreRequestsWithMoreReadChats(t *testing.T) {
 		t.Errorf("%d requests became %d", few, many)
 	}
 	t.Log(few, "requests")
+}
+
+func TestTriageAsksAboutEachChatOnce(t *testing.T) {
+	in := beeperInbox(t)
+	const chats = 50
+	for i := range chats {
+		id := in.addPerson("Person", strconv.Itoa(14155550200+i))
+		in.say(id, true, "hi", inboxMinutesAgo(10))
+		in.say(id, false, "hello", inboxMinutesAgo(5))
+		in.do("set_category", `{"chatID": %s, "category": "friends"}`, id)
+		in.do("save_chat_notes", `{"chatID": %s, "text": "brief"}`, id)
+		in.addGroup("Club")
+	}
+	const lists = 10
+	for _, c := range []struct {
+		tool, arguments string
+		most            int
+	}{
+		{"get_pending", `{"limit": 50}`, chats + lists},
+		{"list_stale_profiles", `{}`, chats + lists},
+		{"get_my_messages", `{"category": "friends"}`, lists},
+		{"cleanup_plan", `{}`, 2*chats + lists}, // also how far back a silent group's history goes
+	} {
+		before := in.world.Beeper.Requests()
+		use[inboxResult](connectInbox(t, in.world, nil), c.tool, c.arguments)
+		if made := in.world.Beeper.Requests() - before; made > c.most {
+			t.Errorf("%s made %d requests", c.tool, made)
+		}
+	}
 }
 
 func TestLocalStateOutlivesTheServer(t *testing.T) {
@@ -67,61 +90,5 @@ func TestStyleRulesCountWithoutARestartAndKeepTheInstructionsShort(t *testing.T)
 		if in.expectIn(text, "短く短く", "get_voice has the rest"); len(text) >= 2000 || strings.ContainsRune(text, utf8.RuneError) {
 			t.Errorf("the instructions have %d bytes: %s", len(text), text)
 		}
-	}
-}
-
-// keptOpen lets many servers share a backend.
-type keptOpen struct{ chat.Backend }
-
-func (keptOpen) Close() error { return nil }
-
-// BenchmarkInbox has as many messages as CHATFERRY_BENCH_MESSAGES says. It fills the folder that
-// CHATFERRY_BENCH_DIR names, unless that has a message store, and leaves it there.
-func BenchmarkInbox(b *testing.B) {
-	size, _ := strconv.Atoi(os.Getenv("CHATFERRY_BENCH_MESSAGES"))
-	corpus, dir := watest.Corpus{Chats: 2000, Messages: cmp.Or(size, 100_000)}, cmp.Or(os.Getenv("CHATFERRY_BENCH_DIR"), b.TempDir())
-	if _, err := os.Stat(mirror.Path(dir)); err != nil {
-		if err := corpus.Fill(b.Context(), dir); err != nil {
-			b.Fatal(err)
-		}
-	}
-	w, server := apptest.New(b), watest.New(b)
-	w.Configure(inboxAllowsAll)
-	backend := server.Open(watest.Options(dir, server.Addr()))
-	// A server remembers for a few seconds which chats it has looked up, and a user's call rarely finds them there.
-	b.Run("get_pending/first", func(b *testing.B) {
-		for b.Loop() {
-			b.StopTimer()
-			fresh := connectInbox(b, w, keptOpen{backend})
-			fresh.call("list_chats", `{}`)
-			b.StartTimer()
-			use[inboxResult](fresh, "get_pending", `{}`)
-		}
-	})
-	c := connectInbox(b, w, backend)
-	longest, short := `"chatID": "`+corpus.ChatID(0)+`"`, `"chatID": "`+corpus.ChatID(1999)+`"`
-	common, rare := `"query": "`+watest.CommonWord+`"`, `"query": "`+watest.RareWord+`"`
-	for _, measured := range []struct{ tool, variant, arguments string }{
-		{"get_pending", "/again", ""},
-		{"list_chats", "", ""},
-		{"list_chats", "/by_title", `"query": "chat 1999"`},
-		{"read_history", "", longest},
-		{"search_messages", "/rare", rare},
-		{"search_messages", "/common", common},
-		{"search_messages", "/common_in_longest_chat", common + "," + longest},
-		{"search_messages", "/common_in_short_chat", common + "," + short},
-		{"get_voice", "", longest},
-		{"cleanup_plan", "", `"inactiveDays": 3`},
-	} {
-		b.Run(measured.tool+measured.variant, func(b *testing.B) {
-			var text string
-			for b.Loop() {
-				result := c.call(measured.tool, "{"+measured.arguments+"}")
-				if text = textOf(result); result.IsError {
-					b.Fatal(text)
-				}
-			}
-			b.ReportMetric(float64(len(text)), "result-bytes")
-		})
 	}
 }

@@ -44,6 +44,8 @@ type phoneOwner struct {
 	server     *watest.Server
 	port       net.Listener
 	alice, bob *watest.Person
+	// keys are those of the config.
+	keys string
 }
 
 func newPhoneOwner(tb testing.TB) *phoneOwner {
@@ -54,7 +56,8 @@ func newPhoneOwner(tb testing.TB) *phoneOwner {
 		tb.Fatal(err)
 	}
 	tb.Setenv(standInAddress, u.server.Addr())
-	u.Configure(fmt.Sprintf(`%s, "port": %d`, apptest.NoPacing, u.port.Addr().(*net.TCPAddr).Port))
+	u.keys = fmt.Sprintf(`%s, "port": %d`, apptest.NoPacing, u.port.Addr().(*net.TCPAddr).Port)
+	u.Configure(u.keys)
 	tb.Cleanup(func() { _, _ = daemon.Stop(context.WithoutCancel(tb.Context()), u.Home), u.port.Close() })
 	return u
 }
@@ -96,15 +99,14 @@ func linkedPhoneOwner(tb testing.TB) *phoneOwner {
 // project is a client's stdio server, whose own config allows one chat.
 func (u *phoneOwner) project(allowed *watest.Person) *sdk.ClientSession {
 	config := u.Write(allowed.Name+".json", fmt.Appendf(nil, `{%s, "allowed": [{"id": %q}]}`, apptest.NoPacing, allowed.ID()))
-	return u.dial(&sdk.CommandTransport{Command: process(u.t, "--backend", "whatsapp", "--config", config)}, "")
+	return dial(u.t, &sdk.CommandTransport{Command: process(u.t, "--backend", "whatsapp", "--config", config)}, "")
 }
 
-func (u *phoneOwner) dial(transport sdk.Transport, version string) *sdk.ClientSession {
-	session, err := sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(u.t.Context(), transport, &sdk.ClientSessionOptions{ProtocolVersion: version})
-	if err != nil {
-		u.t.Fatal(err)
-	}
-	u.t.Cleanup(func() { _ = session.Close() })
+func dial(tb testing.TB, transport sdk.Transport, version string) *sdk.ClientSession {
+	tb.Helper()
+	session, err := sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(tb.Context(), transport, &sdk.ClientSessionOptions{ProtocolVersion: version})
+	must(tb, err)
+	tb.Cleanup(func() { _ = session.Close() })
 	return session
 }
 
@@ -229,7 +231,7 @@ func TestADaemonStartedByHandTakesOverAndServesHTTPToTheTokenAlone(t *testing.T)
 		t.Errorf("the token is %q", access.Token)
 	}
 	for _, version := range []string{"2026-07-28", "2025-06-18"} {
-		session := u.dial(&sdk.StreamableClientTransport{Endpoint: access.URL, HTTPClient: &http.Client{Transport: bearerOf(access.Token)}}, version)
+		session := dial(t, &sdk.StreamableClientTransport{Endpoint: access.URL, HTTPClient: &http.Client{Transport: bearerOf(access.Token)}}, version)
 		u.says(session, `"open"`, "status", map[string]string{})
 		listed, err := session.ListTools(t.Context(), nil)
 		if err != nil || session.InitializeResult().ProtocolVersion != version || slices.ContainsFunc(listed.Tools, func(tool *sdk.Tool) bool { return tool.Name == "send_file" }) {

@@ -1,29 +1,16 @@
 package whatsapp_test
 
 import (
-	"cmp"
-	"os"
-	"strconv"
 	"testing"
 	"time"
 
 	"github.com/chatferry/chatferry/internal/chat"
-	"github.com/chatferry/chatferry/internal/whatsapp/mirror"
 	"github.com/chatferry/chatferry/internal/whatsapp/watest"
 )
 
-// benchCorpus has as many messages as CHATFERRY_BENCH_MESSAGES says.
-func benchCorpus() watest.Corpus {
-	size, _ := strconv.Atoi(os.Getenv("CHATFERRY_BENCH_MESSAGES"))
-	return watest.Corpus{Chats: 2000, Messages: cmp.Or(size, 100_000)}
-}
-
-// BenchmarkReads fills the folder that CHATFERRY_BENCH_DIR names, unless it has a message store, and leaves it there.
 func BenchmarkReads(b *testing.B) {
-	ctx, corpus, dir := b.Context(), benchCorpus(), cmp.Or(os.Getenv("CHATFERRY_BENCH_DIR"), b.TempDir())
-	if _, err := os.Stat(mirror.Path(dir)); err != nil {
-		check(b, corpus.Fill(ctx, dir))
-	}
+	ctx := b.Context()
+	corpus, dir := watest.BenchStore(b)
 	server := watest.New(b)
 	backend := server.Open(watest.Options(dir, server.Addr()))
 	measure := func(name string, read func() (found int, err error)) {
@@ -80,7 +67,7 @@ func BenchmarkReads(b *testing.B) {
 
 // BenchmarkHistorySync measures the whole way in: download, decryption, parsing, storing and indexing.
 func BenchmarkHistorySync(b *testing.B) {
-	corpus := benchCorpus()
+	corpus := watest.BenchCorpus()
 	for b.Loop() {
 		b.StopTimer()
 		server := watest.New(b)

@@ -1,16 +1,21 @@
 package watest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"slices"
 	"strconv"
 	"strings"
+	"testing"
 	"time"
 
 	"go.mau.fi/whatsmeow/proto/waE2E"
 	"go.mau.fi/whatsmeow/proto/waHistorySync"
+	"go.mau.fi/whatsmeow/types"
 
 	"github.com/chatferry/chatferry/internal/whatsapp/mirror"
 )
@@ -116,6 +121,34 @@ func (c Corpus) Fill(ctx context.Context, dir string) (err error) {
 			id := c.ChatID(i)
 			tx.List(id, newest[id])
 			tx.Restore(id, mirror.Snapshot{At: newest[id], Name: title(i), Unread: unreadIn(i)})
+		}
+	})
+}
+
+// BenchStore returns a corpus with as many messages as CHATFERRY_BENCH_MESSAGES says, and a folder with its message store.
+// The folder that CHATFERRY_BENCH_DIR names is filled only once, and kept.
+func BenchStore(b *testing.B) (corpus Corpus, dir string) {
+	b.Helper()
+	corpus, dir = BenchCorpus(), cmp.Or(os.Getenv("CHATFERRY_BENCH_DIR"), b.TempDir())
+	if _, err := os.Stat(mirror.Path(dir)); err != nil {
+		if err := corpus.Fill(b.Context(), dir); err != nil {
+			b.Fatal(err)
+		}
+	}
+	return corpus, dir
+}
+
+// BenchCorpus is the corpus of [BenchStore].
+func BenchCorpus() Corpus {
+	size, _ := strconv.Atoi(os.Getenv("CHATFERRY_BENCH_MESSAGES"))
+	return Corpus{Chats: 2000, Messages: cmp.Or(size, 100_000)}
+}
+
+// Join makes the user a member of the corpus's groups, which a client would otherwise take for left when it logs in.
+func (s *Server) Join(c Corpus, others ...*Person) {
+	s.do(func() {
+		for i := 4; i < c.Chats; i += 5 {
+			s.groups = append(s.groups, &Group{JID: sure(types.ParseJID(c.ChatID(i))), Name: title(i), members: append(slices.Clone(others), s.Self)})
 		}
 	})
 }
