@@ -58,7 +58,7 @@ func NewRequest(ctx context.Context, url string, form Form) (*http.Request, erro
 	if err != nil {
 		return nil, err
 	}
-	content := &exactReader{source: form.Content, size: form.Size, progress: form.Progress}
+	content := Exactly(form.Content, form.Size, form.Progress)
 	body := io.MultiReader(bytes.NewReader(head), content, bytes.NewReader(tail))
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, body)
 	if err != nil {
@@ -94,7 +94,12 @@ func (f Form) frame() (head, tail []byte, contentType string, err error) {
 	return framing.Bytes()[:split], framing.Bytes()[split:], parts.FormDataContentType(), nil
 }
 
-// exactReader fails unless its source holds exactly size bytes.
+// Exactly reads source, and fails with [ErrSizeChanged] unless that holds exactly size bytes.
+// It tells progress, which may be nil, how many have been read.
+func Exactly(source io.Reader, size int64, progress func(read int64)) io.Reader {
+	return &exactReader{source: source, size: size, progress: progress}
+}
+
 type exactReader struct {
 	source     io.Reader
 	size, read int64

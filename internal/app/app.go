@@ -8,6 +8,7 @@ import (
 
 	"github.com/chatferry/chatferry/internal/chat"
 	"github.com/chatferry/chatferry/internal/config"
+	"github.com/chatferry/chatferry/internal/daemon"
 	"github.com/chatferry/chatferry/internal/outbox"
 	"github.com/chatferry/chatferry/internal/pipeline"
 	"github.com/chatferry/chatferry/internal/policy"
@@ -68,16 +69,14 @@ type App struct {
 // Open puts the parts together.
 func Open(settings Settings, options Options) (*App, error) {
 	a := &App{Settings: settings, Unguarded: options.Use}
-	var err error
 	switch {
 	case options.Use != nil:
 	case settings.Backend == chat.WhatsApp:
-		err = a.connectWhatsApp(options)
+		a.Unguarded = daemon.NewClient(daemon.Options{Home: settings.Env.Home})
 	default:
-		err = a.connectBeeper(options)
-	}
-	if err != nil {
-		return nil, err
+		if err := a.connectBeeper(options); err != nil {
+			return nil, err
+		}
 	}
 	home := settings.Env.Home
 	a.Chats = policy.NewGuard(a.Unguarded, policy.Options{Config: settings.Config, Home: home, ReadOnly: options.ReadOnly})

@@ -13,11 +13,11 @@ import (
 // Env holds the settings that come from environment variables. Paths are absolute.
 type Env struct {
 	// Home is the state folder. It is created by whoever first writes there.
-	Home        string
+	Home string
+	// The rest are empty unless the user chose them.
 	BeeperURL   string
 	BeeperToken string
 	TokenFile   string
-	// DownloadDir is empty unless the user chose one.
 	DownloadDir string
 }
 
@@ -25,7 +25,7 @@ type Env struct {
 func FromEnv() (Env, error) {
 	env := Env{
 		Home:        cmp.Or(variable("CHATFERRY_HOME"), "~/.chatferry"),
-		BeeperURL:   cmp.Or(variable("BEEPER_URL"), "http://localhost:23373"),
+		BeeperURL:   variable("BEEPER_URL"),
 		BeeperToken: variable("BEEPER_ACCESS_TOKEN"),
 		TokenFile:   variable("BEEPER_TOKEN_FILE"),
 		DownloadDir: variable("BEEPER_DOWNLOAD_DIR"),

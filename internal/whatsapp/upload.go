@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"io"
 	"math"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/chatferry/chatferry/internal/chat"
 	"github.com/chatferry/chatferry/internal/whatsapp/mirror"
 	"github.com/chatferry/chatferry/transcode"
+	"github.com/chatferry/chatferry/upload"
 )
 
 // uploadLifetime is cautious: a message that points to expired content is sent without complaint.
@@ -59,7 +61,7 @@ func (b *Backend) Upload(ctx context.Context, file chat.File) (chat.Upload, erro
 		encrypted.progress = func(read int64) { file.Progress(min(read, file.Size)) }
 	}
 	kind := mediaTypeOf(file.Form)
-	response, err := c.client.UploadReader(ctx, &exactReader{ctx: ctx, from: file.Content, left: file.Size}, encrypted, kind)
+	response, err := c.client.UploadReader(ctx, contentReader{ctx, upload.Exactly(file.Content, file.Size, nil)}, encrypted, kind)
 	if err != nil {
 		return "", explain("upload the file", err)
 	}
@@ -87,24 +89,22 @@ func (b *Backend) uploaded(ctx context.Context, media *chat.Media) (content uplo
 	return content, err
 }
 
-// exactReader fails unless it reads just the bytes promised. The library takes any early end for the end.
-type exactReader struct {
+// contentReader ends with its context, and hides io.ErrUnexpectedEOF, which whatsmeow takes for the end of the file.
+type contentReader struct {
 	ctx  context.Context
 	from io.Reader
-	left int64
 }
 
-func (r *exactReader) Read(p []byte) (int, error) {
+func (r contentReader) Read(p []byte) (int, error) {
 	if err := r.ctx.Err(); err != nil {
 		return 0, err
 	}
-	n, err := r.from.Read(p)
-	r.left -= int64(n)
-	switch ended := err == io.EOF || err == io.ErrUnexpectedEOF; { //nolint:errorlint // readers return these as they are
-	case r.left < 0, ended && r.left > 0:
+	switch n, err := r.from.Read(p); {
+	case err == nil, err == io.EOF:
+		return n, err
+	case errors.Is(err, upload.ErrSizeChanged), errors.Is(err, io.ErrUnexpectedEOF):
 		return 0, chat.Errorf(chat.Validation, "the file changed size while it was being read; try again")
-	case err != nil && !ended:
+	default:
 		return 0, chat.Errorf(chat.CodeOf(err), "could not read the file: %s", err.Error())
 	}
-	return n, err
 }
