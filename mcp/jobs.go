@@ -98,7 +98,10 @@ func (s *Server) runJob(ctx context.Context, c *call, draft *outbox.Job) (jobRes
 	}
 	job.Duplicate = duplicate
 	result := resultOf(job, 0)
-	return result, result.Err()
+	if result.Failure != nil {
+		return result, result.Failure
+	}
+	return result, nil
 }
 
 // reportProgress returns nil unless the client asked for progress.

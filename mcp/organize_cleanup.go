@@ -123,7 +123,7 @@ func reportCleanup(job *outbox.Job, outside []string) applyResult {
 		case outbox.Done:
 			left = append(left, item.Task.ChatID)
 		case outbox.Failed:
-			failed = append(failed, failedChat{item.Task.ChatID, item.Result.Error})
+			failed = append(failed, failedChat{item.Task.ChatID, chat.Describe(item.Result.Failure)})
 		}
 	}
 	waiting := len(job.Items) - len(left) - len(failed)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 	"syscall"
 	"time"
 
@@ -39,6 +40,16 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Err.Error() }
 func (e *Error) Unwrap() error { return e.Err }
+
+// MarshalText gives the form that users see, and that jobs store.
+func (e *Error) MarshalText() ([]byte, error) { return []byte(Describe(e)), nil }
+
+// UnmarshalText reads that form back.
+func (e *Error) UnmarshalText(text []byte) error {
+	code, cause, _ := strings.Cut(string(text), ": ")
+	*e = Error{Code: Code(code), Err: errors.New(cause)}
+	return nil
+}
 
 // Errorf is fmt.Errorf with a code.
 func Errorf(code Code, format string, args ...any) error {

@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/chatferry/chatferry/internal/app"
+	"github.com/chatferry/chatferry/internal/chat"
 	"github.com/chatferry/chatferry/internal/console"
 	"github.com/chatferry/chatferry/internal/outbox"
 	"github.com/chatferry/chatferry/internal/plain"
@@ -117,7 +118,9 @@ func describeItem(source outbox.Source, report outbox.ItemReport, title string) 
 		add("note", "this is the send of job "+report.JobID+", not a second one; --resend makes another")
 	}
 	add("note", report.Warning)
-	add("error", report.Error)
+	if report.Failure != nil {
+		add("error", chat.Describe(report.Failure))
+	}
 	return strings.Join(lines, "\n")
 }
 

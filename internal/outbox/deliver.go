@@ -142,7 +142,10 @@ func (r *run) send(ctx context.Context, message chat.Outgoing, patience policy.P
 		if err == nil {
 			err = r.store.noteAuthored(ctx, message)
 		}
-		if err = cmp.Or(context.Cause(ctx), err); err != nil {
+		if ctx.Err() != nil {
+			return none, context.Cause(ctx)
+		}
+		if err != nil {
 			return none, err
 		}
 		if !mark(sending) {

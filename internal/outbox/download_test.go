@@ -67,7 +67,7 @@ func TestAnAssistantOverwritesOnlyAnEarlierDownload(t *testing.T) {
 		failure   string
 	}{{thesis, true, "FORBIDDEN"}, {earlier, false, "VALIDATION"}, {earlier, true, ""}} {
 		request.Output, request.Overwrite = c.output, c.overwrite
-		if got := only(s.download(request)); !strings.HasPrefix(got.Error, c.failure) || holds(c.output, []byte("new")) != (c.failure == "") {
+		if got := only(s.download(request)); !strings.HasPrefix(failureOf(got.Result), c.failure) || holds(c.output, []byte("new")) != (c.failure == "") {
 			t.Errorf("%+v: got %+v", c, got)
 		}
 	}
@@ -79,7 +79,7 @@ func TestADownloadCutShortIsRetriedAndLeavesNoPartialFile(t *testing.T) {
 	request := s.post("a.txt", content)
 	s.Beeper.Inject(beepertest.Fault{Route: beepertest.RouteServe, CutBody: true, Times: 4})
 	failed := only(s.download(request))
-	if left, _ := os.ReadDir(s.Downloads); failed.Status != outbox.Failed || !strings.HasPrefix(failed.Error, "UNAVAILABLE") || len(left) > 0 {
+	if left, _ := os.ReadDir(s.Downloads); failed.Status != outbox.Failed || !strings.HasPrefix(failureOf(failed.Result), "UNAVAILABLE") || len(left) > 0 {
 		t.Errorf("got %+v, leaving %v", failed, left)
 	}
 	if got := only(s.download(request)); !holds(got.Path, content) {

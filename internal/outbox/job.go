@@ -171,7 +171,8 @@ type Result struct {
 	TextStatus Status `json:"textStatus,omitempty"`
 
 	Warning string `json:"warning,omitempty"`
-	Error   string `json:"error,omitempty"`
+	// Failure is nil unless the item has failed.
+	Failure *chat.Error `json:"error,omitempty"`
 	// DuplicateOf is the job that had already made this very send.
 	DuplicateOf string `json:"duplicateOf,omitempty"`
 }
@@ -182,7 +183,7 @@ const (
 )
 
 func (i *Item) fail(err error) {
-	i.Status, i.Result.Error = Failed, chat.Describe(err)
+	i.Status, i.Result.Failure = Failed, &chat.Error{Code: chat.CodeOf(err), Err: err}
 }
 
 // achieved is what an unfinished item has done already, and must not do again.

@@ -119,7 +119,7 @@ func TestAnotherProcessCanCancelAJobAndResumeIt(t *testing.T) {
 	if err := other.Resume(t.Context(), id); err != nil {
 		t.Fatal(err)
 	}
-	if got := other.finish(id, false).Items[1].Result.Error; !strings.HasPrefix(got, "FORBIDDEN") {
+	if got := failureOf(other.finish(id, false).Items[1].Result); !strings.HasPrefix(got, "FORBIDDEN") {
 		t.Errorf("got %q", got)
 	}
 	s.wantReceived(alice, "1.txt:hi", "3.txt")
@@ -141,7 +141,7 @@ func TestAnInterruptedBatchAskedForLaterWithChangesRepeatsNothing(t *testing.T) 
 	if err := next.Resume(t.Context(), id); err != nil {
 		t.Fatal(err)
 	}
-	if got := next.finish(id, false).Items[2].Result.Error; !strings.Contains(got, "has changed") {
+	if got := failureOf(next.finish(id, false).Items[2].Result); !strings.Contains(got, "has changed") {
 		t.Errorf("got %q", got)
 	}
 	s.wantReceived(alice, "1.txt:hi", "2.txt", "3.txt", "4.txt")
@@ -158,7 +158,7 @@ func TestAResumedForwardKeepsAVoiceNoteOne(t *testing.T) {
 	if err := s.Resume(t.Context(), id); err != nil {
 		t.Fatal(err)
 	}
-	missing := s.finish(id, false).Items[0].Result.Error
+	missing := failureOf(s.finish(id, false).Items[0].Result)
 	if got := s.Beeper.Received(alice); len(got) != 1 || got[0].Type != "voice" || !strings.HasPrefix(missing, "NOT_FOUND") {
 		t.Errorf("got %+v and %q", got, missing)
 	}

@@ -2,13 +2,10 @@ package outbox
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/chatferry/chatferry/internal/chat"
 	"github.com/chatferry/chatferry/internal/plain"
 )
 
@@ -110,13 +107,4 @@ func (j *Job) Repeats() string {
 		return ""
 	}
 	return j.Items[0].Result.DuplicateOf
-}
-
-// Err gives back the failure of a failed item, with its code.
-func (r Result) Err() error {
-	code, text, found := strings.Cut(r.Error, ": ")
-	if !found {
-		return nil
-	}
-	return &chat.Error{Code: chat.Code(code), Err: errors.New(text)}
 }

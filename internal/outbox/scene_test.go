@@ -10,6 +10,7 @@ import (
 	"github.com/chatferry/chatferry/internal/app"
 	"github.com/chatferry/chatferry/internal/apptest"
 	"github.com/chatferry/chatferry/internal/beeper/beepertest"
+	"github.com/chatferry/chatferry/internal/chat"
 	"github.com/chatferry/chatferry/internal/outbox"
 )
 
@@ -79,6 +80,14 @@ func (s scene) download(request outbox.DownloadRequest) *outbox.Job {
 }
 
 func only(job *outbox.Job) outbox.ItemReport { return job.Report(job.Items[0]) }
+
+// failureOf is empty for an item that has not failed.
+func failureOf(result outbox.Result) string {
+	if result.Failure == nil {
+		return ""
+	}
+	return chat.Describe(result.Failure)
+}
 
 // notes writes text files named 1.txt, 2.txt and so on.
 func (s scene) notes(count int) (paths []string) {

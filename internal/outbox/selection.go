@@ -80,22 +80,30 @@ func (o *Outbox) selectAttachments(ctx context.Context, job *Job, selection Sele
 				sources = append(sources, sourceIn(message, index))
 			}
 		}
-		return cmp.Or(senders.ambiguity(false), overLimit(len(sources), found.limit, "files", "maxJobFiles"))
+		if err := senders.ambiguity(); err != nil {
+			return err
+		}
+		return found.roomFor(len(sources))
 	}
 	if len(selection.MessageIDs) > 0 {
 		err = o.visitNamed(ctx, selection, found, visit)
 	} else {
 		err = o.visitPeriod(ctx, chat.SearchQuery{ChatIDs: []string{selection.ChatID}, Since: since, Until: until, WithAttachments: true, Limit: 200}, visit)
 	}
-	if err = cmp.Or(err, senders.ambiguity(true)); err != nil {
+	if err == nil {
+		err = senders.verdict()
+	}
+	if err != nil {
 		return err
 	}
 	slices.Reverse(sources)
 	slices.SortStableFunc(sources, func(a, b Source) int { return a.Time.Compare(b.Time) })
 	for _, source := range sources {
-		err = cmp.Or(err, found.add(source))
+		if err := found.add(source); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 func (o *Outbox) readable(ctx context.Context, job *Job, chatID string) ([]chat.Chat, error) {
@@ -108,7 +116,7 @@ func (o *Outbox) readable(ctx context.Context, job *Job, chatID string) ([]chat.
 
 // visitNamed visits messages last first, as a search would. One that is missing or has no file fails alone.
 func (o *Outbox) visitNamed(ctx context.Context, selection Selection, found *sourceList, visit func(chat.Message) error) error {
-	if err := overLimit(len(selection.MessageIDs), found.limit, "files", "maxJobFiles"); err != nil {
+	if err := found.roomFor(len(selection.MessageIDs)); err != nil {
 		return err
 	}
 	for _, id := range slices.Backward(selection.MessageIDs) {

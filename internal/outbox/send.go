@@ -3,6 +3,7 @@ package outbox
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -136,7 +137,7 @@ func (r *run) fetchInto(ctx context.Context, p *parcel, task Task) (err error) {
 		return err
 	}
 	_, err = r.fetch(ctx, task, file)
-	if err = cmp.Or(err, file.Close()); err != nil {
+	if err = errors.Join(err, file.Close()); err != nil {
 		return err
 	}
 	p.input, err = pipeline.Open(file.Name())

@@ -26,7 +26,7 @@ func TestEachChatGetsItsFilesInOrderAndTheTextOnce(t *testing.T) {
 	if got := job.Summary(); got.Status != outbox.Partial || got.Counts[outbox.Sent] != 8 || got.Counts[outbox.Failed] != 4 {
 		t.Errorf("got %+v", got)
 	}
-	if broken, missing := job.Items[0].Result.Error, job.Items[4].Result.Error; !strings.HasPrefix(broken, "BAD_MEDIA") || !strings.HasPrefix(missing, "NOT_FOUND") {
+	if broken, missing := failureOf(job.Items[0].Result), failureOf(job.Items[4].Result); !strings.HasPrefix(broken, "BAD_MEDIA") || !strings.HasPrefix(missing, "NOT_FOUND") {
 		t.Errorf("got %q and %q", broken, missing)
 	}
 	if uploads := len(s.Beeper.Uploads()); uploads != 4 {
@@ -141,7 +141,7 @@ func TestFilesWaitTheirTurnWhileATextIsRefused(t *testing.T) {
 	id, _ := s.startSend(outbox.SendRequest{To: []string{alice}, Paths: s.notes(20), Batch: true})
 	apptest.Eventually(t, "two are sent", func() bool { return len(s.Beeper.Received(alice)) == 2 })
 	text := only(s.finish(s.start(s.DraftText(t.Context(), bob, "hello", "", false))))
-	if !strings.HasPrefix(text.Error, "RATE_LIMITED") {
+	if !strings.HasPrefix(failureOf(text.Result), "RATE_LIMITED") {
 		t.Errorf("got %+v", text)
 	}
 	if uploads := len(s.Beeper.Uploads()); uploads == 20 {

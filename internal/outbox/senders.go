@@ -53,19 +53,28 @@ func (f *senderFilter) admits(person chat.Person) bool {
 	return false
 }
 
-// ambiguity fails when several people match and, at the end, when nobody does.
-func (f *senderFilter) ambiguity(atEnd bool) error {
+func (f *senderFilter) matches() map[string]string {
 	matches := maps.Clone(f.exact)
 	if !f.settled {
 		maps.Copy(matches, f.partial)
 	}
-	switch {
-	case len(matches) > 1:
+	return matches
+}
+
+// ambiguity fails once several people match.
+func (f *senderFilter) ambiguity() error {
+	if matches := f.matches(); len(matches) > 1 {
 		return chat.Errorf(chat.Validation, "the sender %q matches several people; give the ID of one: %s", f.wanted, listPeople(matches))
-	case atEnd && f.wanted != "" && len(matches) == 0:
-		return chat.Errorf(chat.NotFound, "nobody in that chat matches %q; it has: %s", f.wanted, listPeople(f.everyone))
 	}
 	return nil
+}
+
+// verdict is for when every message has been seen, and also fails if nobody matches.
+func (f *senderFilter) verdict() error {
+	if f.wanted != "" && len(f.matches()) == 0 {
+		return chat.Errorf(chat.NotFound, "nobody in that chat matches %q; it has: %s", f.wanted, listPeople(f.everyone))
+	}
+	return f.ambiguity()
 }
 
 func listPeople(names map[string]string) string {

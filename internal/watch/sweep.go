@@ -87,8 +87,12 @@ func (w *Watcher) sweep(ctx context.Context, to sink) error {
 	if failure == nil {
 		w.settled = earlier(newest, began.Truncate(time.Millisecond)) // messages dated in the future settle nothing
 	}
-	if err := cmp.Or(w.replay(ctx, backlogs, to), failure); err != nil {
+	// What could be read is passed on, even when another chat has failed.
+	if err := w.replay(ctx, backlogs, to); err != nil {
 		return err
+	}
+	if failure != nil {
+		return failure
 	}
 	for id, listed := range due {
 		if state := w.state(id); state.read != listed {
