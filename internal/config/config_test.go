@@ -1,11 +1,13 @@
 package config_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 
@@ -87,6 +89,23 @@ func TestAFileThatVanishesKeepsItsList(t *testing.T) {
 	}
 	if load(t, file).Allowed == nil {
 		t.Error("the list was dropped")
+	}
+}
+
+func TestAFileKeepsItsListWhileAnEditorSavesItButNotIfItStaysEmpty(t *testing.T) {
+	file := fileWith(t, `{"allowed": []}`)
+	load(t, file)
+	emptiedAt := func(when time.Time) {
+		if err := errors.Join(os.Truncate(file.Path(), 0), os.Chtimes(file.Path(), when, when)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if emptiedAt(time.Now().Add(time.Second)); load(t, file).Allowed == nil { // a second ahead, for a slow machine
+		t.Error("the list was dropped")
+	}
+	emptiedAt(time.Now().Add(-time.Minute))
+	if _, err := file.Load(); err == nil {
+		t.Error("an empty file passed for the earlier one")
 	}
 }
 

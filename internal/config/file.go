@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/chatferry/chatferry/internal/chat"
 	"github.com/chatferry/chatferry/internal/userpath"
@@ -47,7 +48,7 @@ func (f *File) Load() (Config, error) {
 		return f.config, nil
 	case err != nil:
 		return Config{}, f.broken(err)
-	case f.content != nil && bytes.Equal(content, f.content):
+	case f.content != nil && (bytes.Equal(content, f.content) || len(content) == 0 && f.justTouched()):
 		return f.config, nil
 	}
 	tree, err := parseTree(content)
@@ -60,6 +61,13 @@ func (f *File) Load() (Config, error) {
 	}
 	f.content, f.config = content, config
 	return config, nil
+}
+
+// justTouched tells a file that an editor has emptied on its way to saving it, which must not fail the jobs under way.
+func (f *File) justTouched() bool {
+	const longestSave = 2 * time.Second
+	info, err := os.Stat(f.path)
+	return err == nil && time.Since(info.ModTime()).Abs() < longestSave
 }
 
 func (f *File) broken(cause error) error {
