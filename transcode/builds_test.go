@@ -136,6 +136,15 @@ func TestWhatAnOlderOrFreerBuildLacksIsLearntOnce(t *testing.T) {
 	}
 }
 
+func TestAnFFmpegForAnotherProcessorStillEncodes(t *testing.T) {
+	calls, state := useStandIn(t, "-cpuflags => Unable to parse option value \"slowgather\""), t.TempDir()
+	if _, err := runPlan(t, runnerWithoutDevices(t, state), planFor(t, mediatest.Path(t, mediatest.Phone), transcode.Target{})); err != nil {
+		t.Fatal(err)
+	}
+	calls()
+	expectEncode(t, runnerWithoutDevices(t, state), calls, "libx264")
+}
+
 func TestABuildWithoutAnEncoderSaysSoAndStillRemuxes(t *testing.T) {
 	useStandIn(t, "libx264 => Unknown encoder 'libx264'", "libopenh264 => Unknown encoder 'libopenh264'")
 	runner := runnerWithoutDevices(t, "")
@@ -179,13 +188,13 @@ func TestTheDecoderSkipsFramesOnlyWhenTheyAreTheOnesToDrop(t *testing.T) {
 	calls := useStandIn(t)
 	for path, want := range map[string]bool{suited: true, unsuited: false} {
 		fixVideo(t, path, transcode.Target{})
-		if got := calls()[0]; strings.Contains(got, "noref") != want {
+		if got := calls()[0]; strings.Contains(got, "-skip_frame:v noref") != want {
 			t.Errorf("skipping should be %t in %s", want, got)
 		}
 	}
 }
 
-func TestBlockEdgesStayUnsmoothedOnlyInDenseVideoThatShrinks(t *testing.T) {
+func TestBlockEdgesStayUnsmoothedOnlyWhereShrinkingHidesThem(t *testing.T) {
 	const large = "-f lavfi -i testsrc2=size=1920x128:rate=30:duration=%g -preset ultrafast -crf %d -g 250"
 	dense, sparse := mediatest.Make(t, "a.mp4", fmt.Sprintf(large, 0.2, 10)), mediatest.Make(t, "b.mp4", fmt.Sprintf(large, 0.2, 51))
 	fewKeys := mediatest.Make(t, "c.mp4", fmt.Sprintf(large, 2.3, 10))
@@ -193,11 +202,13 @@ func TestBlockEdgesStayUnsmoothedOnlyInDenseVideoThatShrinks(t *testing.T) {
 	for _, test := range []struct {
 		path    string
 		quality transcode.Quality
-		want    bool
-	}{{dense, transcode.Standard, true}, {dense, transcode.HD, false}, {sparse, transcode.Standard, false}, {fewKeys, transcode.Standard, false}} {
+		frames  string
+	}{{dense, transcode.Standard, "all"}, {dense, transcode.HD, ""}, {sparse, transcode.Standard, "noref"}, {fewKeys, transcode.Standard, "noref"}} {
 		fixVideo(t, test.path, transcode.Target{Convert: transcode.Always, Quality: test.quality})
-		if got := calls()[0]; strings.Contains(got, "skip_loop_filter") != test.want {
-			t.Errorf("skipping should be %t in %s", test.want, got)
+		got := calls()[0]
+		_, after, _ := strings.Cut(got, "-skip_loop_filter:v ")
+		if frames, _, _ := strings.Cut(after, " "); frames != test.frames {
+			t.Errorf("skipping should be %q in %s", test.frames, got)
 		}
 	}
 }

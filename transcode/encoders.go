@@ -85,6 +85,7 @@ func (b build) withSoftwareEncoder(attempt func(encoder) error) error {
 const (
 	featureFPSMode        = "fps_mode"        // an option from 5.1; the one that it replaces is gone in 9
 	featureReservedColors = "reserved colors" // version 7 stops at frames with a reserved colour tag
+	featureSlowGather     = "slowgather"      // a processor flag that only builds for x86 know
 )
 
 // learnFrom reports whether a failure taught something new, so that another attempt will differ.
@@ -96,6 +97,7 @@ func (b build) learnFrom(err error, tried encoder) bool {
 	for feature, phrases := range map[string][]string{
 		featureFPSMode:        {"Unrecognized option 'fps_mode"},
 		featureReservedColors: {"Invalid color space"},
+		featureSlowGather:     {featureSlowGather},
 		// An option is unrecognised when no encoder in the build has it.
 		tried.name: {"Unknown encoder '" + tried.name, "Unrecognized option 'x264-params", "Unrecognized option 'crf", "Unrecognized option 'preset"},
 	} {
@@ -115,14 +117,16 @@ func x264Options(p picture, threads int) ffmpeg.KwArgs {
 		"me=dia", "subme=1", "chroma-me=0", "partitions=i8x8", "psy=0",
 		// A fixed pattern of frames, not one found by trial. B-frames are the cheapest to make.
 		"bframes=5", "b-adapt=0", "scenecut=0", "weightp=0", "weightb=0",
+		// So coarse a search leaves the neighbouring blocks a poor guide to a B-frame's motion.
+		"direct=temporal",
 		// These cost no time. They put bits into what stays on screen, flat areas, colour and faint texture.
-		"rc-lookahead=30", "qcomp=0.5", "aq-mode=2", "chroma-qp-offset=-2", "no-dct-decimate=1", "deblock=1,1",
+		"rc-lookahead=30", "qcomp=0.5", "aq-mode=2", "aq-strength=0.8", "chroma-qp-offset=-2", "no-dct-decimate=1",
 		// Else the H.264 level is chosen for the source's declared rate, which can be thousands.
 		fmt.Sprintf("fps=%.3f", p.rate),
 	}
-	quality := "20.5"
+	quality := "21"
 	if p.toneMapped {
-		quality = "23" // the added contrast would otherwise double the size
+		quality = "23.5" // the added contrast would otherwise double the size
 	}
 	options := ffmpeg.KwArgs{
 		"preset": "veryfast", "profile:v": "high", "crf": quality, "x264-params": strings.Join(params, ":"),

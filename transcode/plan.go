@@ -8,7 +8,7 @@ import (
 )
 
 // recipeVersion changes whenever the same recipe would give other bytes.
-const recipeVersion = 1
+const recipeVersion = 2
 
 // Action is how much has to be done to a file.
 type Action string

@@ -1,6 +1,7 @@
 package transcode
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 
 	ffmpeg "github.com/u2takey/ffmpeg-go"
 
@@ -100,27 +102,37 @@ func (t toneTable) sourceChroma(spread float64) float64 {
 }
 
 // writeCube writes a Cube file in which red stands for Cr, green for luma and blue for Cb.
+// ffmpeg cannot start without it, so all the cores work it out.
 func (t toneTable) writeCube(w io.Writer) error {
-	cube := fmt.Appendf(make([]byte, 0, 18*tablePoints*tablePoints*tablePoints+32), "LUT_3D_SIZE %d\n", tablePoints)
+	var planes [tablePoints][]byte
+	var working sync.WaitGroup
+	for cb := range planes {
+		working.Go(func() { planes[cb] = t.cubePlane(cb) })
+	}
+	working.Wait()
+	_, err := fmt.Fprintf(w, "LUT_3D_SIZE %d\n%s", tablePoints, bytes.Join(planes[:], nil))
+	return err
+}
+
+// cubePlane returns the lines for one point of Cb.
+func (t toneTable) cubePlane(cb int) []byte {
+	lines := make([]byte, 0, 18*tablePoints*tablePoints)
 	put := func(value float64, then byte) {
 		const scale = 10000 // its leading digit makes way for the point
-		start := len(cube)
-		cube = strconv.AppendInt(cube, scale+int64(math.Round(min(max(value, 0), 255)/256*scale)), 10)
-		cube[start] = '.'
-		cube = append(cube, then)
+		start := len(lines)
+		lines = strconv.AppendInt(lines, scale+int64(math.Round(min(max(value, 0), 255)/256*scale)), 10)
+		lines[start] = '.'
+		lines = append(lines, then)
 	}
-	for cb := range tablePoints {
-		for y := range tablePoints {
-			grey := min(max(float64(y)*pointStep, t.grey[0]), t.grey[tablePoints-1])
-			sourceLuma, sourceBlue := t.sourceLuma(grey+1e-6), t.sourceChroma(float64(cb)*pointStep)
-			for cr := range tablePoints {
-				luma, blue, red := t.convert(sourceLuma, sourceBlue, t.sourceChroma(float64(cr)*pointStep))
-				put(red, ' ')
-				put(128+luma-grey, ' ')
-				put(blue, '\n')
-			}
+	for y := range tablePoints {
+		grey := min(max(float64(y)*pointStep, t.grey[0]), t.grey[tablePoints-1])
+		sourceLuma, sourceBlue := t.sourceLuma(grey+1e-6), t.sourceChroma(float64(cb)*pointStep)
+		for cr := range tablePoints {
+			luma, blue, red := t.convert(sourceLuma, sourceBlue, t.sourceChroma(float64(cr)*pointStep))
+			put(red, ' ')
+			put(128+luma-grey, ' ')
+			put(blue, '\n')
 		}
 	}
-	_, err := w.Write(cube)
-	return err
+	return lines
 }

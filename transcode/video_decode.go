@@ -65,7 +65,16 @@ func decoderShortcuts(file probe.File, p picture, encoder encoder) ffmpeg.KwArgs
 	if encoder.decoder != "" {
 		options["hwaccel"] = encoder.decoder
 	}
-	if !hasIndex(file) || file.Video.Interlaced {
+	if file.Video.Interlaced {
+		return options
+	}
+	// Shrinking hides unsmoothed block edges, and in a frame that no other is predicted from they cannot build up.
+	const leastShrink = 2
+	shrinks := file.Video.Width*file.Video.Height >= leastShrink*p.width*p.height
+	if shrinks {
+		options["skip_loop_filter:v"] = "noref"
+	}
+	if !hasIndex(file) {
 		return options
 	}
 	// A movie that cannot be read again just gets no shortcut.
@@ -77,18 +86,18 @@ func decoderShortcuts(file probe.File, p picture, encoder encoder) ffmpeg.KwArgs
 		if dropsOnlyDisposableFrames(movie, track, file.Video.Timing, p) {
 			options["skip_frame:v"] = "noref"
 		}
-		if shrinkingHidesBlocks(file.Video, track, p) {
+		if shrinks && blocksStayFaint(file.Video, track) {
 			options["skip_loop_filter:v"] = "all"
 		}
 	})
 	return options
 }
 
-// shrinkingHidesBlocks reports whether the decoder can leave block edges unsmoothed. They are faint
+// blocksStayFaint reports whether the decoder can leave block edges unsmoothed in every frame. They are faint
 // at a camera's bitrate, and the error that builds up from frame to frame ends at the next key frame.
-func shrinkingHidesBlocks(video *probe.Video, track *mp4.Track, p picture) bool {
-	const leastShrink, cameraDensity, longestRun = 2, 0.09, 64
-	return video.Width*video.Height >= leastShrink*p.width*p.height && density(video) >= cameraDensity && track.LongestKeyInterval() <= longestRun
+func blocksStayFaint(video *probe.Video, track *mp4.Track) bool {
+	const cameraDensity, longestRun = 0.09, 64
+	return density(video) >= cameraDensity && track.LongestKeyInterval() <= longestRun
 }
 
 // dropsOnlyDisposableFrames reports whether the frames that others are predicted from are enough for even motion.

@@ -3,7 +3,6 @@ package transcode
 import (
 	"context"
 	"fmt"
-	"strconv"
 	"time"
 
 	ffmpeg "github.com/u2takey/ffmpeg-go"
@@ -104,9 +103,7 @@ func (e encode) attempt(ctx context.Context, job job, build build, encoder encod
 	}
 	output := writeOutput(job.output, append([]*ffmpeg.Stream{frames}, sounds...),
 		mp4Options(), soundOptions, timing, encoder.options(e.picture, job.Threads))
-	// Filters are a small share of the work, and on a few cores splitting them up costs more than it gains.
-	global := append([]string{"-filter_complex_threads", strconv.Itoa(max(1, job.Threads/2))}, encoder.device...)
-	if err := job.runFFmpeg(ctx, output, global...); err != nil {
+	if err := job.runFFmpeg(ctx, output, append(filterOptions(job.Threads, build), encoder.device...)...); err != nil {
 		return probe.File{}, err
 	}
 	return checkVideo(ctx, job, expectation{e.picture.width, e.picture.height, e.sound.action != noSound})

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 
 	ffmpeg "github.com/u2takey/ffmpeg-go"
@@ -34,6 +36,18 @@ func filterPicture(frames *ffmpeg.Stream, job job, p picture) (_ *ffmpeg.Stream,
 	}
 	frames = chain(frames, turnUpright(video)...)
 	return chain(frames, label(color)...), cleanUp, nil
+}
+
+// filterOptions are the global arguments under which the filters run fastest.
+func filterOptions(threads int, build build) []string {
+	// Filters are a small share of the work, and on a few cores splitting them up costs more than it gains.
+	options := []string{"-filter_complex_threads", strconv.Itoa(max(1, threads/2))}
+	// The scaler's newest x86 code gathers pixels, which on AMD is a third slower than the code before it.
+	// The picture is the same. A build too old for fps_mode has neither that code nor the flag.
+	if runtime.GOARCH == "amd64" && !build.lacks(featureSlowGather) && !build.lacks(featureFPSMode) {
+		options = append(options, "-cpuflags", "+"+featureSlowGather)
+	}
+	return options
 }
 
 func deinterlace(video *probe.Video) []string {
