@@ -49,11 +49,13 @@ func run[T any](ctx context.Context, s *stage, work func() (T, error)) (result T
 	return result, err
 }
 
-// threadsEach splits the cores between the tasks that will run side by side. Zero means all of them.
+// threadsEach splits the cores between the workers while there is a queue, since fewer threads waste less.
+// The last tasks get all of them, which is zero: one that outlasts the others could not take up their cores later.
 func (s *stage) threadsEach() int {
-	sharers := min(int(s.wanted.Load()), s.pool.MaxConcurrency())
-	if sharers <= 1 {
+	const shortestQueue = 2
+	workers := s.pool.MaxConcurrency()
+	if int(s.wanted.Load()) < workers+shortestQueue {
 		return 0
 	}
-	return (runtime.GOMAXPROCS(0) + sharers - 1) / sharers
+	return (runtime.GOMAXPROCS(0) + workers - 1) / workers
 }
