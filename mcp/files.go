@@ -124,7 +124,7 @@ func (s *Server) forwardAttachments(ctx context.Context, c *call, in forwardInpu
 		return jobResult{}, err
 	}
 	if in.DryRun {
-		s.Outbox.Rehearse(ctx, job, job.Items[min(in.Offset, len(job.Items)):min(in.Offset+maxItems, len(job.Items))])
+		s.Outbox.Rehearse(ctx, job, upTo(maxItems, from(job.Items, in.Offset)))
 		return resultOf(job, in.Offset), nil
 	}
 	return s.runJob(ctx, c, job)

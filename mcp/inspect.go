@@ -100,11 +100,9 @@ func (s *Server) listFolder(path string, offset int) (listing, error) {
 		}
 	}
 	slices.SortStableFunc(files, func(a, b os.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	result := listing{Kind: "folder", Path: path, Total: len(files), Entries: []folderEntry{}}
-	if offset+maxItems < len(files) {
-		result.NextOffset = offset + maxItems
-	}
-	for _, info := range files[min(offset, len(files)):min(offset+maxItems, len(files))] {
+	page := upTo(maxItems, from(files, offset))
+	result := listing{Kind: "folder", Path: path, Total: len(files), Entries: []folderEntry{}, NextOffset: nextOffset(offset, len(page), len(files))}
+	for _, info := range page {
 		allowed, err := s.Files.ForReading(filepath.Join(resolved, info.Name()))
 		if err != nil {
 			result.Withheld++

@@ -3,7 +3,6 @@ package mcp
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 
@@ -28,12 +27,6 @@ func (s *Server) jobTools() []tool {
 		}, s.cancelJob),
 	}
 }
-
-// A page of items stays well under the 10,000 tokens that clients show a model.
-const (
-	maxItems     = 100
-	maxItemBytes = 20_000
-)
 
 // jobResult is a job as a tool's result: one item's fields for a single file, and else a summary with a page of items.
 type jobResult struct {
@@ -61,24 +54,13 @@ func resultOf(job *outbox.Job, offset int) jobResult {
 		fine := func(item *outbox.Item) bool { return item.Status != outbox.Failed && item.Status != outbox.Unknown }
 		items = append(slices.DeleteFunc(slices.Clone(items), fine), slices.DeleteFunc(slices.Clone(items), func(item *outbox.Item) bool { return !fine(item) })...)
 	}
-	result.Items = pageOf(job, items[min(offset, len(items)):])
-	if next := offset + len(result.Items); next < len(items) {
-		result.NextOffset = next
-	}
+	result.Items = pageOf(job, from(items, offset))
+	result.NextOffset = nextOffset(offset, len(result.Items), len(items))
 	return result
 }
 
-func pageOf(job *outbox.Job, items []*outbox.Item) (page []outbox.ItemReport) {
-	size := 0
-	for _, item := range items[:min(maxItems, len(items))] {
-		report := job.Report(item)
-		encoded, _ := json.Marshal(report) // only to measure it
-		if size += len(encoded); size > maxItemBytes && len(page) > 0 {
-			break
-		}
-		page = append(page, report)
-	}
-	return page
+func pageOf(job *outbox.Job, items []*outbox.Item) []outbox.ItemReport {
+	return fitting(maxItemBytes, upTo(maxItems, items), job.Report)
 }
 
 // runJob starts a job and answers with it when it ends, or when the call's budget does.

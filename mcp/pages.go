@@ -6,6 +6,12 @@ import (
 	"github.com/chatferry/chatferry/internal/paging"
 )
 
+// A page of items stays well under the 10,000 tokens that clients show a model.
+const (
+	maxItems     = 100
+	maxItemBytes = 20_000
+)
+
 // room is the bytes that a result has left for the items of its lists.
 type room int
 
@@ -34,6 +40,9 @@ func fitting[T, V any](space room, items []T, show func(T) V) []V {
 
 // from returns the items from an offset on.
 func from[T any](items []T, offset int) []T { return items[min(offset, len(items)):] }
+
+// upTo returns no more than the first count items.
+func upTo[T any](count int, items []T) []T { return items[:min(count, len(items))] }
 
 // nextOffset is zero at the end of a list.
 func nextOffset(offset, shown, total int) int {

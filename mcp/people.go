@@ -62,7 +62,7 @@ func (s *Server) searchContacts(ctx context.Context, _ *call, in searchContactsI
 		return contactsResult{}, chat.Errorf(chat.Validation, "query is empty; give a name, a number, an email address or an @username")
 	}
 	match, err := lookup.Contacts(ctx, s.Chats, in.AccountID, query)
-	shown := fitting(listRoom, match.People[:min(cmp.Or(in.Limit, 20), len(match.People))], func(p chat.Person) contactView {
+	shown := fitting(listRoom, upTo(cmp.Or(in.Limit, 20), match.People), func(p chat.Person) contactView {
 		return contactView{oneLine(p.ID), oneLine(p.Name), oneLine(p.Phone), oneLine(p.Username), oneLine(p.Email)}
 	})
 	return contactsResult{match.Account.ID, match.Account.Network, shown, len(match.People) - len(shown)}, err

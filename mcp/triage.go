@@ -85,8 +85,7 @@ func (s *Server) getPending(ctx context.Context, _ *call, in pendingInput) (resu
 	if err != nil {
 		return result, err
 	}
-	page := from(pending, in.Offset)
-	page = page[:min(len(page), cmp.Or(in.Limit, 30))]
+	page := upTo(cmp.Or(in.Limit, 30), from(pending, in.Offset))
 	if err := s.Triage.FillLatest(ctx, page); err != nil {
 		return result, err
 	}

@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"context"
-	"encoding/json"
 	"strings"
 	"time"
 
@@ -91,21 +90,13 @@ func (s *Server) watchChat(ctx context.Context, _ *call, in watchInput) (watch.W
 	return s.live.feed.Watch(ctx, in.ChatID, in.AllowedSenders)
 }
 
-type unwatchInput struct {
-	ChatID string `json:"chatID"`
-}
-
 type unwatchResult struct {
 	WasWatched bool `json:"wasWatched"`
 }
 
-func (s *Server) unwatchChat(ctx context.Context, _ *call, in unwatchInput) (unwatchResult, error) {
+func (s *Server) unwatchChat(ctx context.Context, _ *call, in chatIDInput) (unwatchResult, error) {
 	removed, err := s.live.feed.Unwatch(ctx, in.ChatID)
 	return unwatchResult{removed}, err
-}
-
-type listWatchedInput struct {
-	Offset int `json:"offset,omitempty" range:"0,1000000" jsonschema:"An earlier result's nextOffset"`
 }
 
 type watchedPage struct {
@@ -114,17 +105,8 @@ type watchedPage struct {
 	Withheld   int             `json:"withheld,omitempty"`
 }
 
-func (s *Server) listWatched(ctx context.Context, _ *call, in listWatchedInput) (watchedPage, error) {
-	const pageBytes = 16_000
+func (s *Server) listWatched(ctx context.Context, _ *call, in offsetInput) (watchedPage, error) {
 	watched, withheld, err := s.live.feed.List(ctx)
-	page := watchedPage{Chats: []watch.Watched{}, Withheld: withheld}
-	for i, size := in.Offset, 0; i < len(watched); i++ {
-		encoded, _ := json.Marshal(watched[i]) // only its size matters here
-		if size += len(encoded); size > pageBytes && i > in.Offset {
-			page.NextOffset = i
-			break
-		}
-		page.Chats = append(page.Chats, watched[i])
-	}
-	return page, err
+	page := fitting(listRoom, from(watched, in.Offset), func(w watch.Watched) watch.Watched { return w })
+	return watchedPage{page, nextOffset(in.Offset, len(page), len(watched)), withheld}, err
 }
