@@ -42,9 +42,7 @@ func withoutReservedColors(video *probe.Video, build build) ffmpeg.KwArgs {
 // decoderOptions asks for the frames that [filterPicture] expects.
 func decoderOptions(job job) ffmpeg.KwArgs {
 	video := job.source.Video
-	// Spare threads keep frames ready while the encoder has the cores. Each holds a few in memory.
-	const mostThreads = 16
-	options := ffmpeg.KwArgs{"threads:v": min(max(job.Threads, 5*job.Threads-4), mostThreads)}
+	options := ffmpeg.KwArgs{"threads:v": decoderThreads(video, job.Threads)}
 	if video.Rotation%90 == 0 {
 		// Turning the picture after it has been shrunk is cheaper.
 		options["noautorotate"] = ""
@@ -54,6 +52,16 @@ func decoderOptions(job job) ffmpeg.KwArgs {
 		options["c:v"] = decoder
 	}
 	return options
+}
+
+// decoderThreads adds spare ones, which keep frames ready while the encoder has the cores. Each holds a few in memory.
+func decoderThreads(video *probe.Video, cores int) int {
+	const most = 16
+	perCore := 5
+	if video.Codec == "hevc" {
+		perCore = 9 // they wait longer on one another
+	}
+	return min(1+perCore*(cores-1), most)
 }
 
 // decoderShortcuts has the decoder skip the work that would not show in the planned picture, or hand it to hardware.
