@@ -93,6 +93,17 @@ func TestSoftwareTakesOverFromHardwareThatHangs(t *testing.T) {
 	}
 }
 
+func TestManyCoresDoNotUseUpTheSurfacesOfAHardwareDecoder(t *testing.T) {
+	calls, state := useHardwareStandIn(t)
+	runner := transcode.NewRunnerOn("linux", machineWith(t, "", "dev/nvidia0"), state, time.Minute)
+	plan := planFor(t, mediatest.Path(t, mediatest.Phone), transcode.Target{})
+	_, err := runner.Run(t.Context(), plan, filepath.Join(t.TempDir(), "fixed.mp4"), transcode.RunOptions{Threads: 32})
+	got := calls()
+	if decoding, _, _ := strings.Cut(got[len(got)-1], " -i "); err != nil || !strings.Contains(decoding, "-hwaccel cuda") || !strings.Contains(decoding, "-threads:v 8") {
+		t.Errorf("%v after %q", err, got)
+	}
+}
+
 func TestHardwareCanBeTurnedOff(t *testing.T) {
 	calls, state := useHardwareStandIn(t)
 	t.Setenv("CHATFERRY_HARDWARE", "off")

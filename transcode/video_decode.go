@@ -71,7 +71,8 @@ func decoderShortcuts(file probe.File, p picture, encoder encoder) ffmpeg.KwArgs
 		return options
 	}
 	if encoder.decoder != "" {
-		options["hwaccel"] = encoder.decoder
+		// Each thread takes a surface on the device, and NVIDIA's decoder can fail with more than 32 in all.
+		options["hwaccel"], options["threads:v"] = encoder.decoder, 8
 	}
 	if file.Video.Interlaced {
 		return options
