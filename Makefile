@@ -2,9 +2,10 @@
 export RAPID_SEED ?= 1
 TEST_FLAGS ?=
 PACKAGES ?= ./...
+FUZZ_TIME ?= 3m
 GOLANGCI ?= $(if $(shell command -v golangci-lint),golangci-lint,go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2)
 
-.PHONY: build run test bench lint portable docs pictures
+.PHONY: build run test bench fuzz lint portable docs pictures
 
 build:
 	CGO_ENABLED=0 go build -o bin/ ./cmd/...
@@ -22,6 +23,12 @@ test:
 bench: build
 	@sh .ci/need ffmpeg
 	@go run ./internal/bench -clips "$(CLIPS)" -only "$(or $(ONLY),video)"
+
+# Runs each fuzzer in turn.
+fuzz:
+	@sh .ci/need ffmpeg
+	@for package in $$(go list $(PACKAGES)); do for fuzzer in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
+		echo "$$package $$fuzzer"; go test -run '^$$' -fuzz "^$$fuzzer$$" -fuzztime $(FUZZ_TIME) $$package || exit; done; done
 
 lint:
 	$(GOLANGCI) run --build-tags keyring ./...
