@@ -189,6 +189,14 @@ func TestALinkIsReplacedOnlyByForceAndALostKeyIsNotMintedOver(t *testing.T) {
 	apptest.Eventually(t, "the phone has lost the device", func() bool { return !u.server.HasDevice() })
 }
 
+func TestAStatusThatStartsTheDaemonWaitsForItToConnect(t *testing.T) {
+	linkedPhoneOwner(t)
+	for range 3 {
+		run(t, "service", "stop").expect(0)
+		run(t, "status").expect(0, "open")
+	}
+}
+
 func TestReadAllAndSendToAFewIsOneAnswer(t *testing.T) {
 	u := linkedPhoneOwner(t)
 	var screen bytes.Buffer

@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -53,7 +54,7 @@ func (p *program) statusCommand() *cobra.Command {
 func look(ctx context.Context, a *app.App) (statusReport, error) {
 	asking, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	status, err := a.Chats.Status(asking)
+	status, err := settledStatus(asking, a)
 	if err != nil {
 		status.Connection, status.Reason = chat.GaveUp, cmp.Or(status.Reason, err.Error())
 	}
@@ -73,6 +74,17 @@ func look(ctx context.Context, a *app.App) (statusReport, error) {
 		report.Token = new(session.Status(asking))
 	}
 	return report, ctx.Err()
+}
+
+// settledStatus gives WhatsApp a moment to connect, since asking may be what started its daemon.
+func settledStatus(ctx context.Context, a *app.App) (chat.Status, error) {
+	const patience, pause = 3 * time.Second, 10 * time.Millisecond
+	for deadline := time.Now().Add(patience); ; {
+		status, err := a.Chats.Status(ctx)
+		if err != nil || a.Backend != chat.WhatsApp || status.Connection != chat.Connecting || time.Now().After(deadline) || chat.Sleep(ctx, pause) != nil {
+			return status, err
+		}
+	}
 }
 
 func (p *program) printStatus(report statusReport) {
