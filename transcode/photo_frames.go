@@ -1,14 +1,16 @@
 package transcode
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	ffmpeg "github.com/u2takey/ffmpeg-go"
 
-	"github.com/chatferry/chatferry/internal/heif"
 	"github.com/chatferry/chatferry/internal/photo"
 	"github.com/chatferry/chatferry/probe"
 )
@@ -42,8 +44,10 @@ func (s still) frames(job job, files *scratch, want photoEncode) (frames *ffmpeg
 		}
 	case s.Misread:
 		frames, err = s.decodeInGo(job, files)
+	case s.UnmarkedEnd > 0:
+		frames, err = s.decodeWithoutTrailer(job, files, width)
 	default:
-		frames = s.decode(width)
+		frames = s.decode(s.file.Name(), width)
 	}
 	if err != nil {
 		return nil, nil, explainDamage(err, "picture")
@@ -55,10 +59,12 @@ func (s still) frames(job job, files *scratch, want photoEncode) (frames *ffmpeg
 
 // toPixels completes a scale filter so that in one pass it also makes the pixels that the format stores.
 func (p photoEncode) toPixels(scale string, alpha bool) (filters []string) {
-	if p.mime == photo.PNG {
-		return []string{scale, "format=rgb24|rgba|rgb48be|rgba64be"}
-	}
-	if alpha {
+	switch {
+	case p.mime == photo.PNG && alpha: // given the choice, ffmpeg drops a palette's transparency
+		return []string{scale, "format=rgba|rgba64be"}
+	case p.mime == photo.PNG:
+		return []string{scale, "format=rgb24|rgb48be"}
+	case alpha:
 		filters = onWhite
 	}
 	// Full chroma is kept where the source has it, as a screenshot's text needs.
@@ -71,7 +77,7 @@ func (p photoEncode) toPixels(scale string, alpha bool) (filters []string) {
 }
 
 // decode opens a picture that ffmpeg reads by itself, for a result of some width.
-func (s still) decode(width int) *ffmpeg.Stream {
+func (s still) decode(path string, width int) *ffmpeg.Stream {
 	// image2 hands the decoder the whole file, which is told what it is and not left to guess by the name.
 	options := ffmpeg.KwArgs{
 		"format": "image2", "format_whitelist": "image2", "pattern_type": "none", "noautorotate": "",
@@ -83,7 +89,17 @@ func (s still) decode(width int) *ffmpeg.Stream {
 			options["lowres"] = 3 // an eighth of the size, for a fraction of the work
 		}
 	}
-	return openInput(s.file.Name(), options).Video()
+	return openInput(path, options).Video()
+}
+
+// decodeWithoutTrailer keeps ffmpeg from reading on past the picture, and taking what follows for damage.
+func (s still) decodeWithoutTrailer(job job, files *scratch, width int) (*ffmpeg.Stream, error) {
+	const endMarker = "\xff\xd9"
+	path, err := files.write(filepath.Dir(job.output), func(w io.Writer) error {
+		_, err := io.Copy(w, io.MultiReader(io.NewSectionReader(s.file, 0, s.UnmarkedEnd), strings.NewReader(endMarker)))
+		return err
+	})
+	return s.decode(path, width), err
 }
 
 func (s still) decodeInGo(job job, files *scratch) (*ffmpeg.Stream, error) {
@@ -104,73 +120,30 @@ func (s still) rawPixels() ffmpeg.KwArgs {
 	}
 }
 
-// decodeHEIF returns a HEIC or AVIF picture with its transparency, and the options that tell a scale filter how to read its values.
-func (s still) decodeHEIF(job job, files *scratch) (frames *ffmpeg.Stream, levels string, err error) {
-	main := &s.HEIF.Picture
-	if frames, err = s.joinTiles(job, files, main); err != nil {
-		return nil, "", err
-	}
-	levels = levelsOf(main.Color)
-	if color := hdrOf(main.Color); color.HDR() != "" {
-		width, height := max(s.Width&^1, 2), max(s.Height&^1, 2)
-		frames = chain(frames, fmt.Sprintf("scale=%d:%d%s:out_color_matrix=bt2020:out_range=tv", width, height, levels), "format=yuv420p10le")
-		var cleanUp func()
-		if frames, cleanUp, err = toneMap(frames, job, color, width, height); err != nil {
-			return nil, "", err
-		}
-		*files = append(*files, cleanUp)
-		levels = ":in_color_matrix=bt709:in_range=tv"
-	}
-	if s.HEIF.Alpha == nil {
-		return frames, levels, nil
-	}
-	alpha, err := s.joinTiles(job, files, s.HEIF.Alpha)
+// pictureFile is an open picture.
+type pictureFile struct {
+	*os.File
+	size int64
+}
+
+// openPicture reads what a plan does not carry: the profile, the tiles and the places to overwrite.
+func openPicture(path string, flag int) (pictureFile, photo.Info, error) {
+	file, err := os.OpenFile(path, flag, 0)
 	if err != nil {
-		return nil, "", err
+		return pictureFile{}, photo.Info{}, err
 	}
-	size := fmt.Sprintf("scale=%d:%d", s.Width, s.Height)
-	layers := []*ffmpeg.Stream{chain(frames, size+levels, "format=gbrap"), chain(alpha, "extractplanes=y", size+":in_range=pc:out_range=pc", "format=gray")}
-	return ffmpeg.Filter(layers, "alphamerge", nil), "", nil
-}
-
-// joinTiles decodes the tiles as the frames of a video, which every core can share, and lays them side by side.
-func (s still) joinTiles(job job, files *scratch, img *heif.Image) (*ffmpeg.Stream, error) {
-	path, err := files.write(filepath.Dir(job.output), func(w io.Writer) error { return img.WriteStream(w, s.file) })
+	var info photo.Info
+	stat, err := file.Stat()
+	if err == nil {
+		info, err = photo.Read(file, stat.Size())
+	}
+	if errors.Is(err, photo.ErrTooManyPixels) {
+		err = fmt.Errorf("%w: %w", ErrTooLarge, err)
+	} else if errors.Is(err, photo.ErrDamaged) {
+		err = fmt.Errorf("%w: %w", probe.ErrBadMedia, err)
+	}
 	if err != nil {
-		return nil, err
+		return pictureFile{}, photo.Info{}, errors.Join(err, file.Close())
 	}
-	tiles := openInput(path, ffmpeg.KwArgs{
-		"format": img.Format, "format_whitelist": img.Format, "noautorotate": "", "err_detect": "explode",
-		"probesize": 32, // there is nothing to find out, and finding it out means decoding twice
-	}).Video()
-	crop := img.Crop
-	return chain(tiles,
-		fmt.Sprintf("crop=%d:%d:0:0:exact=1", img.TileSize.X, img.TileSize.Y),
-		fmt.Sprintf("tile=%dx%d", img.Columns, img.Rows),
-		fmt.Sprintf("crop=w=%d:h=%d:x=%d:y=%d:exact=1", crop.Dx(), crop.Dy(), crop.Min.X, crop.Min.Y)), nil
-}
-
-// levelsOf lets the file's colour box overrule the stream, as the format requires.
-func levelsOf(color *heif.Color) string {
-	if color == nil {
-		return ""
-	}
-	levels := ":in_range=tv"
-	if color.FullRange {
-		levels = ":in_range=pc"
-	}
-	if matrix, known := map[int]string{1: "bt709", 5: "bt601", 6: "bt601", 9: "bt2020"}[color.Matrix]; known {
-		levels += ":in_color_matrix=" + matrix
-	}
-	return levels
-}
-
-func hdrOf(color *heif.Color) probe.Color {
-	if color == nil {
-		return probe.Color{}
-	}
-	return probe.Color{
-		Transfer:  map[int]string{16: probe.TransferPQ, 18: probe.TransferHLG}[color.Transfer],
-		Primaries: map[int]string{1: "bt709", 9: "bt2020", 12: "smpte432"}[color.Primaries],
-	}
+	return pictureFile{file, stat.Size()}, info, nil
 }

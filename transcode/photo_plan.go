@@ -1,11 +1,8 @@
 package transcode
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 	"strings"
 
@@ -17,11 +14,6 @@ const (
 	mimeGIF = photo.GIF
 	mimeMP4 = "video/mp4"
 )
-
-// pictureExtensions names the result for a viewer that goes by the name, whatever the source was called.
-var pictureExtensions = map[string]string{
-	photo.JPEG: ".jpg", photo.PNG: ".png", photo.GIF: ".gif", photo.WebP: ".webp", photo.BMP: ".bmp", photo.HEIC: ".heic", photo.AVIF: ".avif",
-}
 
 func planPhoto(file probe.File, limits Limits) (Plan, error) {
 	rule := limits.rule(FormImage)
@@ -62,7 +54,7 @@ func planPhoto(file probe.File, limits Limits) (Plan, error) {
 	}
 	return Plan{
 		Source: file, Action: ActionEncode, Reasons: reasons,
-		Form: FormImage, MIME: encoded.mime, Extension: pictureExtensions[encoded.mime], fix: encoded,
+		Form: FormImage, MIME: encoded.mime, Extension: probe.Extension(encoded.mime), fix: encoded,
 	}, nil
 }
 
@@ -88,7 +80,9 @@ func scaled(side int, scale float64) int { return max(1, int(float64(side)*scale
 // planLossless sends a picture as it is, less its location.
 func planLossless(file probe.File, form Form) Plan {
 	plan := untouched(file, form)
-	if extension := pictureExtensions[file.MIME]; !hasExtension(file.Path, extension) {
+	// Viewers go by the name. An original keeps its own, which says more than its type: many raw formats are TIFF inside.
+	keepsName := file.Picture.Original != "" || file.MIME == photo.TIFF
+	if extension := probe.Extension(file.MIME); !keepsName && !hasExtension(file.Path, extension) {
 		plan.Extension = extension
 	}
 	if file.HasLocation {
@@ -103,60 +97,4 @@ func hasExtension(path, extension string) bool {
 	return slices.ContainsFunc(append(spellings[extension], extension), func(spelling string) bool {
 		return strings.HasSuffix(strings.ToLower(path), spelling)
 	})
-}
-
-// scrub copies a picture and overwrites its location in the copy. It needs no ffmpeg.
-type scrub struct{}
-
-func (scrub) recipe() string { return "scrub picture" }
-
-func (scrub) apply(ctx context.Context, job job) (probe.File, error) {
-	if err := copyFile(ctx, job.source.Path, job.output); err != nil {
-		return probe.File{}, err
-	}
-	copied, info, err := openPicture(job.output, os.O_RDWR)
-	if err != nil {
-		return probe.File{}, err
-	}
-	if err := errors.Join(info.Scrub.Apply(copied), copied.Close()); err != nil {
-		return probe.File{}, err
-	}
-	return checkCleaned(ctx, job)
-}
-
-// checkCleaned inspects a result, and fails if it still says where it was recorded.
-func checkCleaned(ctx context.Context, job job) (probe.File, error) {
-	result, err := probe.Inspect(ctx, job.output)
-	if err == nil && result.HasLocation {
-		return probe.File{}, fmt.Errorf("%w: the location could not be removed from this file; export it without one", ErrUnsupported)
-	}
-	return result, err
-}
-
-// pictureFile is an open picture.
-type pictureFile struct {
-	*os.File
-	size int64
-}
-
-// openPicture reads what a plan does not carry: the profile, the tiles and the places to overwrite.
-func openPicture(path string, flag int) (pictureFile, photo.Info, error) {
-	file, err := os.OpenFile(path, flag, 0)
-	if err != nil {
-		return pictureFile{}, photo.Info{}, err
-	}
-	var info photo.Info
-	stat, err := file.Stat()
-	if err == nil {
-		info, err = photo.Read(file, stat.Size())
-	}
-	if errors.Is(err, photo.ErrTooManyPixels) {
-		err = fmt.Errorf("%w: %w", ErrTooLarge, err)
-	} else if errors.Is(err, photo.ErrDamaged) {
-		err = fmt.Errorf("%w: %w", probe.ErrBadMedia, err)
-	}
-	if err != nil {
-		return pictureFile{}, photo.Info{}, errors.Join(err, file.Close())
-	}
-	return pictureFile{file, stat.Size()}, info, nil
 }

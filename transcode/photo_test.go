@@ -2,10 +2,12 @@ package transcode_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"image"
 	"image/color"
+	"image/draw"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -19,65 +21,6 @@ import (
 	"github.com/chatferry/chatferry/probe"
 	"github.com/chatferry/chatferry/transcode"
 )
-
-// delivery is what a chat would be given.
-type delivery struct {
-	transcode.Plan
-	file probe.File
-	data []byte
-}
-
-// tryDeliver takes a file through probe, plan and run, and checks that nothing but the result is left behind.
-func tryDeliver(tb testing.TB, path string, target transcode.Target) (delivery, error) {
-	tb.Helper()
-	file, err := probe.Inspect(tb.Context(), path)
-	if err != nil {
-		return delivery{}, err
-	}
-	plan, err := transcode.NewPlan(file, target)
-	if err != nil {
-		return delivery{}, err
-	}
-	dir := tb.TempDir()
-	result, err := transcode.NewRunner(transcode.RunnerOptions{}).Run(tb.Context(), plan, filepath.Join(dir, "result"), transcode.RunOptions{})
-	if left, _ := os.ReadDir(dir); len(left) > 1 || len(left) == 1 && err != nil {
-		tb.Errorf("left behind: %v", left)
-	}
-	if err != nil {
-		return delivery{}, err
-	}
-	return delivery{plan, result, phototest.Load(tb, result.Path)}, nil
-}
-
-func deliverPath(tb testing.TB, path string, target transcode.Target) delivery {
-	tb.Helper()
-	delivered, err := tryDeliver(tb, path, target)
-	if err != nil {
-		tb.Fatal(err)
-	}
-	return delivered
-}
-
-// awkwardName would trip ffmpeg as a pattern, and says nothing of the format.
-const awkwardName = "-é 100%d.bin"
-
-func deliverBytes(tb testing.TB, data []byte, target transcode.Target) delivery {
-	tb.Helper()
-	return deliverPath(tb, mediatest.Write(tb, awkwardName, data), target)
-}
-
-func toNetwork(tb testing.TB, network string) transcode.Target {
-	tb.Helper()
-	return transcode.Target{Limits: limitsOf(tb, network)}
-}
-
-// is checks the action, form and type, as in "encode image image/jpeg".
-func (d delivery) is(tb testing.TB, want string) {
-	tb.Helper()
-	if got := fmt.Sprint(d.Action, " ", d.Form, " ", d.MIME); got != want {
-		tb.Errorf("got %q for the reasons %v, want %q", got, d.Reasons, want)
-	}
-}
 
 func (d delivery) looks(tb testing.TB, want string, width, height int) {
 	tb.Helper()
@@ -154,6 +97,9 @@ func TestEveryFormatBecomesAJPEGOfItsFullSizeAndColours(t *testing.T) {
 		}
 	}
 	glass := phototest.Card("RGB ", 128, 96)
+	veiled := image.NewRGBA(card.Rect)
+	draw.Draw(veiled, card.Rect, card, image.Point{}, draw.Src)
+	draw.Draw(veiled, image.Rect(64, 48, 128, 96), image.NewUniform(color.Alpha{A: 128}), image.Point{}, draw.Src)
 	onlyJPEG := transcode.Target{Limits: transcode.Limits{Rules: map[transcode.Form]transcode.Rule{
 		transcode.FormImage: {MIMETypes: map[string]transcode.Support{"image/jpeg": transcode.Supported}},
 	}}}
@@ -161,21 +107,25 @@ func TestEveryFormatBecomesAJPEGOfItsFullSizeAndColours(t *testing.T) {
 		data []byte
 		want string
 	}{
-		"heic":             {phototest.Sample(t, "heic"), "RGBY"},
-		"10-bit heic":      {phototest.Fixture(t, "10bit.heic"), "RGBY"},
-		"avif":             {phototest.Sample(t, "avif"), "RGBY"},
-		"webp":             {phototest.Sample(t, "webp"), "RGBY"},
-		"bmp":              {phototest.Sample(t, "bmp"), "RGBY"},
-		"gif":              {phototest.Sample(t, "gif"), "RGBY"},
-		"16-bit tiff":      {phototest.Encode(t, "tiff", deep), "RGBY"},
-		"16-bit grey png":  {phototest.Encode(t, "png", grey), "KW--"},
-		"cmyk tiff":        {phototest.CMYKTIFF(), "RGBY"},
-		"tiled tiff":       {phototest.TiledTIFF(), "RGBY"},
-		"transparent png":  {phototest.Encode(t, "png", glass), "RGBW"},
-		"transparent tiff": {phototest.Encode(t, "tiff", glass), "RGBW"},
-		"transparent webp": {phototest.Fixture(t, "alpha.webp"), "RGBW"},
-		"transparent heic": {phototest.Fixture(t, "alpha.heic"), "RGBW"},
-		"transparent avif": {phototest.Fixture(t, "alpha.avif"), "RGBW"},
+		"heic":                {phototest.Sample(t, "heic"), "RGBY"},
+		"10-bit heic":         {phototest.Fixture(t, "10bit.heic"), "RGBY"},
+		"avif":                {phototest.Sample(t, "avif"), "RGBY"},
+		"webp":                {phototest.Sample(t, "webp"), "RGBY"},
+		"bmp":                 {phototest.Sample(t, "bmp"), "RGBY"},
+		"gif":                 {phototest.Sample(t, "gif"), "RGBY"},
+		"16-bit tiff":         {phototest.Encode(t, "tiff", deep), "RGBY"},
+		"16-bit grey png":     {phototest.Encode(t, "png", grey), "KW--"},
+		"cmyk tiff":           {phototest.CMYKTIFF(), "RGBY"},
+		"tiled tiff":          {phototest.TiledTIFF(), "RGBY"},
+		"transparent png":     {phototest.Encode(t, "png", glass), "RGBW"},
+		"transparent tiff":    {phototest.Encode(t, "tiff", glass), "RGBW"},
+		"transparent webp":    {phototest.Fixture(t, "alpha.webp"), "RGBW"},
+		"transparent heic":    {phototest.Fixture(t, "alpha.heic"), "RGBW"},
+		"premultiplied tiff":  {phototest.Encode(t, "tiff", veiled), "RGBW"},
+		"premultiplied heic":  {phototest.Fixture(t, "premultiplied.heic"), "RGBW"},
+		"webp of one frame":   {firstFrameOnly(phototest.Fixture(t, "animated.webp")), "RGBY"},
+		"png, broken profile": {phototest.WithChunk(phototest.Sample(t, "png"), "iCCP", "ICC\x00\x00junk"), "RGBY"},
+		"transparent avif":    {phototest.Fixture(t, "alpha.avif"), "RGBW"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := deliverBytes(t, c.data, onlyJPEG)
@@ -183,6 +133,33 @@ func TestEveryFormatBecomesAJPEGOfItsFullSizeAndColours(t *testing.T) {
 			got.looks(t, c.want, 128, 96)
 		})
 	}
+}
+
+func firstFrameOnly(webp []byte) []byte {
+	webp = webp[:bytes.LastIndex(webp, []byte("ANMF"))]
+	binary.LittleEndian.PutUint32(webp[4:], uint32(len(webp)-8))
+	return webp
+}
+
+func TestATurnedPNGKeepsItsPalettesTransparency(t *testing.T) {
+	card := phototest.Card("RGB ", 128, 96)
+	indexed := image.NewPaletted(card.Rect, color.Palette{card.At(0, 0), card.At(127, 0), card.At(0, 95), card.At(127, 95)})
+	draw.Draw(indexed, card.Rect, card, image.Point{}, draw.Src)
+	source := phototest.StartExiftool(t).Tag(t, phototest.Encode(t, "png", indexed), "-EXIF:Orientation#=3")
+	deliverBytes(t, source, transcode.Target{}).looks(t, " BGR", 128, 96)
+}
+
+func TestASamsungPanoramaNeedsNoEndMarker(t *testing.T) {
+	exiftool := phototest.StartExiftool(t)
+	video := exiftool.Tag(t, phototest.Fixture(t, "tiles-hevc.mp4"), "-UserData:GPSCoordinates=48.8584 N, 2.2945 E")
+	panorama := func(jpeg []byte) []byte { return slices.Concat(jpeg[:len(jpeg)-2], phototest.SamsungTrailer(video)) }
+
+	upright := deliverBytes(t, panorama(phototest.Sample(t, "jpg")), transcode.Target{})
+	if upright.is(t, "remux image image/jpeg"); bytes.Contains(upright.data, []byte("48.858")) {
+		t.Error("the video still holds its location")
+	}
+	turned := exiftool.Tag(t, phototest.Sample(t, "jpg"), "-EXIF:Orientation#=6")
+	deliverBytes(t, panorama(turned), transcode.Target{}).looks(t, phototest.Shown[6], 96, 128)
 }
 
 func TestTiledPicturesAreJoinedCutAndTurned(t *testing.T) {
@@ -210,6 +187,20 @@ func TestTheColourProfileIsKept(t *testing.T) {
 	} {
 		if got := deliverBytes(t, source, transcode.Target{}); got.Action != transcode.ActionEncode || !bytes.Equal(profileOf(t, got.data), profile) {
 			t.Errorf("%s: after %s the profile has %d bytes", format, got.Action, len(profileOf(t, got.data)))
+		}
+	}
+}
+
+func TestColoursThatAreOnlyNamedBecomeAProfile(t *testing.T) {
+	exiftool := phototest.StartExiftool(t)
+	for want, source := range map[string][]byte{
+		"Compatible with Adobe RGB": exiftool.Tag(t, phototest.Sample(t, "jpg"), "-InteropIndex#=R03"),
+		"Display P3":                phototest.WithChunk(phototest.Sample(t, "png"), "cICP", []uint8{12, 13, 0, 1}),
+		"":                          exiftool.Tag(t, phototest.Sample(t, "jpg"), "-InteropIndex#=R98"),
+	} {
+		got := deliverBytes(t, exiftool.Tag(t, source, "-EXIF:Orientation#=6"), transcode.Target{})
+		if name := exiftool.Ask(t, got.data, "-s3", "-ProfileDescription", "-warning"); name != want {
+			t.Errorf("got the profile %q, want %q", name, want)
 		}
 	}
 }
@@ -304,6 +295,21 @@ func TestAScanOfSeveralPagesGoesWholeAsADocument(t *testing.T) {
 	secondPage := slices.Clone(scan[8 : directoryEnd+4])
 	copy(scan[directoryEnd:], phototest.Pack(uint32(len(scan))))
 	deliverBytes(t, append(scan, secondPage...), toNetwork(t, "whatsapp")).is(t, "none file image/tiff")
+}
+
+func TestAPictureThatWouldBeMisreadGoesAsADocument(t *testing.T) {
+	eightBits := phototest.Pack([]uint16{8, 8, 8, 8})
+	for name, c := range map[string]struct {
+		data []byte
+		mime string
+	}{
+		"16-bit CMYK":     {bytes.Replace(phototest.CMYKTIFF(), eightBits, phototest.Pack([]uint16{16, 16, 16, 16}), 1), photo.TIFF},
+		"10-bit RGB":      {bytes.Replace(phototest.Sample(t, "tiff"), []byte("\b\x00\b\x00\b\x00\b\x00"), []byte("\n\x00\n\x00\n\x00\n\x00"), 1), photo.TIFF},
+		"arithmetic JPEG": {bytes.Replace(phototest.Sample(t, "jpg"), []byte("\xff\xc0"), []byte("\xff\xc9"), 1), photo.JPEG},
+		"12-bit JPEG":     {bytes.Replace(phototest.Sample(t, "jpg"), []byte("\xff\xc0\x00\x11\x08"), []byte("\xff\xc1\x00\x11\x0c"), 1), photo.JPEG},
+	} {
+		t.Run(name, func(t *testing.T) { deliverBytes(t, c.data, toNetwork(t, "whatsapp")).is(t, "none file "+c.mime) })
+	}
 }
 
 func TestARawFileGoesAsACleanedDocument(t *testing.T) {

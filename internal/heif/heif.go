@@ -19,6 +19,8 @@ type File struct {
 	Picture Image
 	// Alpha is the transparency of Picture, or nil.
 	Alpha *Image
+	// Premultiplied reports that Picture's colours are already multiplied by Alpha.
+	Premultiplied bool
 	// Metadata lists the EXIF and XMP items of every picture in the file.
 	Metadata []*Item
 }
@@ -36,7 +38,9 @@ type Image struct {
 	Mirrored bool
 	// Turns counts clockwise quarter turns, from 0 to 3.
 	Turns int
-	ICC   []byte
+	// Deep reports over 8 bits a sample.
+	Deep bool
+	ICC  []byte
 	// Color is nil when the file leaves it to the stream.
 	Color *Color
 
@@ -79,7 +83,7 @@ func Read(file io.ReaderAt, size int64) (File, error) {
 			if err != nil {
 				return File{}, err
 			}
-			read.Alpha = &alpha
+			read.Alpha, read.Premultiplied = &alpha, slices.Contains(all.get(primary).references["prem"], id)
 		}
 	}
 	return read, nil
@@ -99,6 +103,11 @@ func (it *Item) size() image.Point {
 	return image.Pt(int(fields.Uint(4)), int(fields.Uint(4)))
 }
 
+func (it *Item) isDeep() bool {
+	hevcExtraBits, av1HighDepth := it.property("hvcC").Skip(17).Fields().Uint(1)&7, it.property("av1C").Skip(2).Fields().Uint(1)&0x40
+	return hevcExtraBits > 0 || av1HighDepth != 0
+}
+
 func (all items) image(file io.ReaderAt, item *Item) (Image, error) {
 	img := Image{Columns: 1, Rows: 1, Crop: image.Rectangle{Max: item.size()}, tiles: []*Item{item}}
 	if item.Type == "grid" {
@@ -107,7 +116,7 @@ func (all items) image(file io.ReaderAt, item *Item) (Image, error) {
 		}
 	}
 	first := img.tiles[0]
-	img.TileSize = first.size()
+	img.TileSize, img.Deep = first.size(), first.isDeep()
 	img.Format = map[string]string{"hvc1": formatHEVC, "av01": formatAV1}[first.Type]
 	if img.Crop.Empty() || img.Crop.Max.X > img.Columns*img.TileSize.X || img.Crop.Max.Y > img.Rows*img.TileSize.Y {
 		return Image{}, fmt.Errorf("%w: the picture has no size, or its tiles do not cover it", bmff.ErrMalformed)

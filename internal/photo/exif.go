@@ -28,7 +28,7 @@ func (f *finder) exif(block view) {
 		dir := t.directory(queue[0])
 		queue = append(queue, slices.Concat(dir.numbers(tagExifIFD), dir.numbers(tagSubIFDs), []int64{dir.next})...)
 
-		hasGPS := dir.has(tagGPSIFD) && f.gps(t.directory(dir.number(tagGPSIFD)))
+		hasGPS := f.gps(dir.child(tagGPSIFD))
 		isLocation := func(e entry) bool {
 			return hasGPS && e.tag == tagGPSIFD || slices.Contains(geoTIFFTags, e.tag) || isLocatedComment(e)
 		}
@@ -44,9 +44,12 @@ func (f *finder) exif(block view) {
 	}
 }
 
-// isLocatedComment reports a comment in which a camera app has spelled the position out.
+// isLocatedComment reports a comment or a keyword in which an app has spelled the position out.
 func isLocatedComment(e entry) bool {
-	const description, userComment = 270, 37510
+	const description, userComment, windowsTitle, windowsSubject = 270, 37510, 40091, 40095
+	if e.tag >= windowsTitle && e.tag <= windowsSubject {
+		return spellsPosition(e.value.bytes())
+	}
 	return (e.tag == description || e.tag == userComment) && mentionsLocation(e.value.bytes())
 }
 

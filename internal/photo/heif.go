@@ -43,7 +43,7 @@ func (r *reader) heif(file view) error {
 		r.Original = "a rare kind of HEIF"
 	}
 	if r.ICC == nil && img.Color != nil {
-		r.ICC = profileFor(*img.Color)
+		r.ICC = profileFor(img.Color.Primaries)
 	}
 	for _, item := range read.Metadata {
 		if len(item.Extents) > 1 || item.Compressed {
@@ -59,7 +59,7 @@ func (f *finder) scatteredItem(file view, item *heif.Item) {
 	content, err := item.Read(file.reader())
 	readable := err == nil
 	if isErased := len(bytes.Trim(content, "\x00")) == 0; readable && item.Compressed && !isErased {
-		content, readable = inflate(content)
+		content, readable = f.inflate(content)
 	}
 	if !readable || f.holdsLocation(content) {
 		for _, extent := range item.Extents {

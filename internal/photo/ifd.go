@@ -9,6 +9,7 @@ const exifPrefix = "Exif\x00\x00"
 
 // The TIFF tags that are read.
 const (
+	tagInteropIndex    = 1
 	tagSubfileType     = 254
 	tagWidth           = 256
 	tagHeight          = 257
@@ -31,6 +32,7 @@ const (
 	tagICC             = 34675
 	tagGPSIFD          = 34853
 	tagMakerNote       = 37500
+	tagInteropIFD      = 40965
 	tagDNGVersion      = 50706
 )
 
@@ -187,5 +189,8 @@ func (d directory) number(tag int64) int64 {
 	}
 	return 0
 }
+
+// child returns the directory that a tag points to, or an empty one.
+func (d directory) child(tag int64) directory { return d.file.directory(d.number(tag)) }
 
 func (d directory) maker() string { return strings.ToLower(string(d.bytes(tagMake))) }

@@ -10,7 +10,7 @@ import (
 // placeDatasets are IPTC's location code and name, city, sub-location, state, and country code and name.
 var placeDatasets = []uint64{2<<8 | 26, 2<<8 | 27, 2<<8 | 90, 2<<8 | 92, 2<<8 | 95, 2<<8 | 100, 2<<8 | 101}
 
-// iptc closes a block up over its places, keeping the caption and the credit.
+// iptc closes a block up over its places and coordinates, keeping the rest.
 func (f *finder) iptc(block view) {
 	const marker, longLength = 0x1c, 0x8000
 	data := block.bytes()
@@ -22,9 +22,9 @@ func (f *finder) iptc(block view) {
 		if length >= longLength {
 			length = fields.Uint(int(length - longLength))
 		}
-		fields.Skip(int(length))
+		value := fields.Bytes(int(length))
 		size := len(rest) - fields.Len()
-		if slices.Contains(placeDatasets, dataset) {
+		if slices.Contains(placeDatasets, dataset) || spellsPosition(value) {
 			located = true
 		} else {
 			kept = append(kept, rest[:size]...)

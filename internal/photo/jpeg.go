@@ -97,11 +97,16 @@ func nextMarker(c cursor) (byte, error) {
 }
 
 func (r *reader) jpeg(file view) error {
-	c := file.cursor(64 << 10)
+	picture := beforeSamsungTrailer(file)
+	c := picture.cursor(64 << 10)
 	c.skip(2)
 	var metadata []segment
 	for scanned := false; ; {
-		s, err := nextSegment(c, file)
+		s, err := nextSegment(c, picture)
+		// A panorama runs straight into its trailer, whose index shows that nothing was cut off.
+		if errors.Is(err, errCutShort) && picture.size < file.size {
+			s, err, r.UnmarkedEnd = segment{marker: markerEOI}, nil, picture.size
+		}
 		switch {
 		case err != nil:
 			return err
@@ -125,18 +130,23 @@ func (r *reader) jpeg(file view) error {
 }
 
 func (r *reader) jpegFrame(s segment) error {
+	const progressive = markerSOF0 + 2
 	header := append(s.upTo(0, 15), make([]byte, 15)...)
+	// Phones show no lossless, arithmetic-coded or 12-bit JPEG.
+	if depth := header[0]; s.marker > progressive || depth != 8 {
+		r.Original = "a rare kind of JPEG"
+	}
 	// Each component has a name, a sampling and a table. ffmpeg takes RGB that is sampled unevenly for YCbCr.
 	r.Misread = header[6] == 'R' && header[7] != header[10]
 	return r.setSize(int(binary.BigEndian.Uint16(header[3:])), int(binary.BigEndian.Uint16(header[1:])))
 }
 
 func (r *reader) jpegMetadata(segments []segment) {
-	if i := slices.IndexFunc(segments, segment.isEXIF); i >= 0 {
-		r.orientFrom(segments[i].from(int64(len(exifPrefix))))
-	}
 	profile := slices.DeleteFunc(slices.Clone(segments), func(s segment) bool { return !s.is(markerAPP2, iccPrefix) })
 	r.ICC = join(profile, len(iccPrefix)+2)
+	if i := slices.IndexFunc(segments, segment.isEXIF); i >= 0 {
+		r.ownEXIF(segments[i].from(int64(len(exifPrefix))))
+	}
 	r.found.jpegMetadata(segments)
 }
 

@@ -5,7 +5,6 @@ import (
 	"compress/zlib"
 	"encoding/hex"
 	"fmt"
-	"hash/crc32"
 	"os"
 	"reflect"
 	"slices"
@@ -53,19 +52,6 @@ func scrub(t *testing.T, data []byte) []byte {
 		t.Error("the place's name is still in the file")
 	}
 	return clean
-}
-
-// withSegment inserts a segment after a JPEG's start.
-func withSegment(jpeg []byte, marker byte, fields ...any) []byte {
-	payload := Pack(fields...)
-	return Pack(jpeg[:2], uint8(0xff), marker, uint16(2+len(payload)), payload, jpeg[2:])
-}
-
-// withChunk inserts a chunk after a PNG's header.
-func withChunk(png []byte, kind string, fields ...any) []byte {
-	const afterHeader = 33
-	body := Pack(kind, Pack(fields...))
-	return Pack(png[:afterHeader], uint32(len(body)-4), body, crc32.ChecksumIEEE(body), png[afterHeader:])
 }
 
 func deflate(text string) []byte {
@@ -149,25 +135,30 @@ func TestLocationGoesFromWhereOtherProgramsPutIt(t *testing.T) {
 	iptc := Pack("\x1c\x02\x5a", uint16(len(secret)), secret)
 
 	for name, data := range map[string][]byte{
-		"XMP attribute":           withSegment(jpeg, 0xe1, xmpSegment, city),
-		"XMP cut short":           withSegment(jpeg, 0xe1, xmpSegment, `<rdf:RDF><rdf:Description><photoshop:City>`+secret),
-		"drone XMP":               withSegment(jpeg, 0xe1, xmpSegment, xmpPacket(`drone-dji:GpsLongtitude="`+secret+`"`, "")),
-		"extended XMP, split":     withSegment(withSegment(jpeg, 0xe1, extended(0, city[:split])), 0xe1, extended(split, city[split:])),
-		"comment":                 withSegment(jpeg, 0xfe, "Latitude 16.77, "+secret),
-		"content credentials":     withSegment(jpeg, 0xeb, "JP\x00\x01", `{"exif:GPSLatitude":"`+secret+`"}`),
+		"XMP attribute":           WithSegment(jpeg, 0xe1, xmpSegment, city),
+		"XMP cut short":           WithSegment(jpeg, 0xe1, xmpSegment, `<rdf:RDF><rdf:Description><photoshop:City>`+secret),
+		"drone XMP":               WithSegment(jpeg, 0xe1, xmpSegment, xmpPacket(`drone-dji:GpsLongtitude="`+secret+`"`, "")),
+		"extended XMP, split":     WithSegment(WithSegment(jpeg, 0xe1, extended(0, city[:split])), 0xe1, extended(split, city[split:])),
+		"comment":                 WithSegment(jpeg, 0xfe, "Latitude 16.77, "+secret),
+		"content credentials":     WithSegment(jpeg, 0xeb, "JP\x00\x01", `{"exif:GPSLatitude":"`+secret+`"}`),
 		"user comment":            exiftool.Tag(t, jpeg, "-UserComment=latitude=16.77 "+secret),
+		"geo URI in a comment":    WithSegment(jpeg, 0xfe, "geo:16.7735,-3.0074 "+secret),
+		"Windows comment":         exiftool.Tag(t, jpeg, "-XPComment=Lat: N 16° 46'"),
+		"IPTC keyword":            exiftool.Tag(t, jpeg, "-IPTC:Keywords=geo:lon=-3.0074 "+secret),
+		"XMP keyword":             exiftool.Tag(t, Sample(t, "heic"), `-XMP:Subject=geo:lat=16.7735 "`+secret+`"`),
+		"XMP comment attribute":   WithSegment(jpeg, 0xe1, xmpSegment, xmpPacket(`exif:UserComment="GPS 16°46' `+secret+`"`, "")),
 		"thumbnail's own EXIF":    exiftool.Tag(t, jpeg, "-ThumbnailImage<="+mediatest.Write(t, "thumbnail.jpg", located)),
 		"second picture":          slices.Concat(jpeg, []byte("padding"), located),
 		"picture after a PNG":     slices.Concat(png, located),
 		"Samsung country code":    Pack(jpeg, "\x00\x00\xa1\x0a\x08\x00\x00\x00MCC_Data610SEFT"),
-		"Panasonic maker note":    withSegment(jpeg, 0xe1, exifBlock("Panasonic", Pack("Panasonic\x00\x00\x00", oneTag(0x6d, 8, noteOffset+30), secret))),
-		"Samsung maker note":      withSegment(jpeg, 0xe1, exifBlock("SAMSUNG", Pack(oneTag(0x31, 8, 18), secret))),
-		"Nikon maker note":        withSegment(jpeg, 0xe1, exifBlock("NIKON", Pack("Nikon\x00\x02\x10\x00\x00MM\x00*", uint32(8), oneTag(0x39, 17, 26), "0100\x01MLI\x00", secret))),
-		"unknown maker note":      withSegment(located, 0xe1, exifBlock("Acme", []byte(secret))),
-		"unknown segment":         withSegment(located, 0xe6, secret),
-		"packed XMP in a PNG":     withChunk(png, "iTXt", "XML:com.adobe.xmp\x00\x01\x00\x00\x00", deflate(city)),
-		"ImageMagick tag in PNG":  withChunk(png, "tEXt", "exif:GPSLongitude\x00", secret),
-		"ImageMagick IPTC in PNG": withChunk(png, "zTXt", "Raw profile type iptc\x00\x00", deflate(fmt.Sprintf("\niptc\n%8d\n%s\n", len(iptc), hex.EncodeToString(iptc)))),
+		"Panasonic maker note":    WithSegment(jpeg, 0xe1, exifBlock("Panasonic", Pack("Panasonic\x00\x00\x00", oneTag(0x6d, 8, noteOffset+30), secret))),
+		"Samsung maker note":      WithSegment(jpeg, 0xe1, exifBlock("SAMSUNG", Pack(oneTag(0x31, 8, 18), secret))),
+		"Nikon maker note":        WithSegment(jpeg, 0xe1, exifBlock("NIKON", Pack("Nikon\x00\x02\x10\x00\x00MM\x00*", uint32(8), oneTag(0x39, 17, 26), "0100\x01MLI\x00", secret))),
+		"unknown maker note":      WithSegment(located, 0xe1, exifBlock("Acme", []byte(secret))),
+		"unknown segment":         WithSegment(located, 0xe6, secret),
+		"packed XMP in a PNG":     WithChunk(png, "iTXt", "XML:com.adobe.xmp\x00\x01\x00\x00\x00", deflate(city)),
+		"ImageMagick tag in PNG":  WithChunk(png, "tEXt", "exif:GPSLongitude\x00", secret),
+		"ImageMagick IPTC in PNG": WithChunk(png, "zTXt", "Raw profile type iptc\x00\x00", deflate(fmt.Sprintf("\niptc\n%8d\n%s\n", len(iptc), hex.EncodeToString(iptc)))),
 		"GeoTIFF":                 exiftool.Tag(t, Sample(t, "tiff"), "-ModelTiePoint=0 0 0 2.29 48.85 0"),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -176,14 +167,25 @@ func TestLocationGoesFromWhereOtherProgramsPutIt(t *testing.T) {
 	}
 }
 
+func TestOnlyTheKeywordsThatAreCoordinatesGo(t *testing.T) {
+	exiftool := StartExiftool(t)
+	for _, tag := range []string{"-XMP:Subject", "-IPTC:Keywords"} {
+		clean := scrub(t, exiftool.Tag(t, Sample(t, "jpg"), tag+"=geo:lat=16.7735", tag+"=dunes", tag+"=geo:lon=-3.0074"))
+		if got := strings.Trim(exiftool.Ask(t, clean, "-s3", tag), ", "); got != "dunes" {
+			t.Errorf("%s became %q", tag, got)
+		}
+	}
+}
+
 func TestWhatIsNoLocationIsLeftAlone(t *testing.T) {
 	exiftool := StartExiftool(t)
 	jpeg := Sample(t, "jpg")
 	for name, data := range map[string][]byte{
 		"GPS block with no fix": exiftool.Tag(t, jpeg, "-GPSVersionID=2.3.0.0"),
-		"maker note":            withSegment(jpeg, 0xe1, exifBlock("Acme", []byte("shutter count"))),
-		"empty place name":      withSegment(jpeg, 0xe1, exifBlock("Panasonic", Pack("Panasonic\x00\x00\x00", uint16(1), uint16(0x6d), uint16(7), uint32(4), "---\x00", uint32(0)))),
-		"words in a caption":    withSegment(jpeg, 0xe1, xmpSegment, xmpPacket(`xmlns:location="urn:example"`, "<dc:title>my:city at night</dc:title>")),
+		"maker note":            WithSegment(jpeg, 0xe1, exifBlock("Acme", []byte("shutter count"))),
+		"empty place name":      WithSegment(jpeg, 0xe1, exifBlock("Panasonic", Pack("Panasonic\x00\x00\x00", uint16(1), uint16(0x6d), uint16(7), uint32(4), "---\x00", uint32(0)))),
+		"words in a caption":    WithSegment(jpeg, 0xe1, xmpSegment, xmpPacket(`xmlns:location="urn:example"`, "<dc:title>my:city at night</dc:title>")),
+		"numbers in a caption":  exiftool.Tag(t, jpeg, "-XMP:Description=Latitude 2024, a long 1.500 m walk", "-IPTC:Keywords=flat 1.250", "-XPTitle=GPS 3"),
 		"motion photo":          slices.Concat(jpeg, Fixture(t, "tiles-hevc.mp4")),
 	} {
 		if patches := read(t, data).Scrub; len(patches) > 0 {
@@ -226,11 +228,11 @@ func TestAMotionPhotoKeepsItsVideoButNotTheVideosLocation(t *testing.T) {
 
 func TestAGainMapIsStillWhereTheIndexSays(t *testing.T) {
 	exiftool := StartExiftool(t)
-	gainMap := withSegment(Encode(t, "jpg", Card("KW--", 32, 24)), 0xe1, xmpSegment, xmpPacket(`hdrgm:GainMapMax="2.5"`, ""))
-	primary := withSegment(exiftool.Tag(t, Sample(t, "jpg"), GPS...), 0xe1, xmpSegment,
+	gainMap := WithSegment(Encode(t, "jpg", Card("KW--", 32, 24)), 0xe1, xmpSegment, xmpPacket(`hdrgm:GainMapMax="2.5"`, ""))
+	primary := WithSegment(exiftool.Tag(t, Sample(t, "jpg"), GPS...), 0xe1, xmpSegment,
 		xmpPacket(`hdrgm:Version="1.0"`, "<exif:GPSLatitude>48,51.5N</exif:GPSLatitude>"))
 	const indexSize, indexOrigin = 78, 10
-	primary = withSegment(primary, 0xe2, "MPF\x00MM\x00*", uint32(8), uint16(2),
+	primary = WithSegment(primary, 0xe2, "MPF\x00MM\x00*", uint32(8), uint16(2),
 		uint16(0xb001), uint16(4), uint32(1), uint32(2), uint16(0xb002), uint16(7), uint32(32), uint32(38), uint32(0),
 		[]uint32{0x030000, uint32(len(primary) + indexSize), 0, 0, 0, uint32(len(gainMap)), uint32(len(primary) + indexSize - indexOrigin), 0})
 
@@ -247,7 +249,7 @@ func TestRawFilesLoseTheirLocationAndNothingElse(t *testing.T) {
 	exiftool := StartExiftool(t)
 	const sensorData = "white balance and sensor data"
 	area := append(slices.Clone(GPS), "-EXIF:GPSAreaInformation="+secret)
-	preview := withSegment(exiftool.Tag(t, Sample(t, "jpg"), area...), 0xe1, exifBlock("Acme", []byte(sensorData)))
+	preview := WithSegment(exiftool.Tag(t, Sample(t, "jpg"), area...), 0xe1, exifBlock("Acme", []byte(sensorData)))
 	tiff := exiftool.Tag(t, Sample(t, "tiff"), area...)
 	gpsBlock := Pack("MM\x00*", uint32(8), uint16(1), uint16(0x1c), uint16(7), uint32(8), uint32(26), uint32(0), secret)
 	for mime, data := range map[string][]byte{

@@ -2,6 +2,7 @@ package photo
 
 import (
 	"bytes"
+	"compress/zlib"
 	"io"
 	"slices"
 )
@@ -46,6 +47,8 @@ type finder struct {
 	// a location, where a second copy is likely; a file without one must go byte for byte.
 	opaque Patches
 	depth  int
+	// unpacked counts what inflate has given out.
+	unpacked int64
 }
 
 // patches returns what was found. A raw converter needs the vendor data, so erasing it is optional.
@@ -69,26 +72,23 @@ func (f *finder) replace(v view, data []byte) {
 	}
 }
 
-// mentionsLocation looks for a position in text of no known structure, in UTF-8 or UTF-16.
-func mentionsLocation(data []byte, words ...string) bool {
-	text := make([]byte, 0, len(data))
-	for _, b := range data {
-		if 'A' <= b && b <= 'Z' {
-			b += 'a' - 'A'
-		}
-		if b != 0 {
-			text = append(text, b)
-		}
-	}
-	return slices.ContainsFunc(append(words, "latitude", "gpslat", "gpspos", "gpscoord"), func(word string) bool {
-		return bytes.Contains(text, []byte(word))
-	})
-}
-
 // holdsLocation searches a block that cannot be patched where it lies, because it was packed or split.
 func (f *finder) holdsLocation(block []byte) bool {
 	inner := finder{depth: f.depth}
 	v := viewOf(block)
 	inner.sweep(v)
 	return len(inner.located) > 0 || v.source.err != nil || mentionsLocation(block)
+}
+
+// inflate unpacks a zlib stream. It fails for a broken one, and once the file's streams add up to [maxBlock].
+func (f *finder) inflate(packed []byte) ([]byte, bool) {
+	r, err := zlib.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, false
+	}
+	data, err := io.ReadAll(io.LimitReader(r, maxBlock-f.unpacked))
+	if f.unpacked += int64(len(data)); err != nil || f.unpacked == maxBlock {
+		return nil, false
+	}
+	return data, true
 }

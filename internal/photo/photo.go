@@ -60,6 +60,8 @@ type Info struct {
 	Original string
 	// Misread reports a variant that some ffmpeg decodes wrongly or not at all. [Decode] reads it.
 	Misread bool
+	// UnmarkedEnd is where a JPEG's data ends if no marker says so, as in a Samsung panorama. It is zero otherwise.
+	UnmarkedEnd int64
 	// ICC is the colour profile, or nil for sRGB.
 	ICC []byte
 	// HEIF is the structure of a HEIC or AVIF picture.
@@ -124,17 +126,17 @@ func hasAny(brands []string, wanted ...string) bool {
 	return slices.ContainsFunc(brands, func(brand string) bool { return slices.Contains(wanted, brand) })
 }
 
-// Read walks a whole picture in constant memory. With [ErrTooManyPixels] it still returns the type and size.
+// Read walks a whole picture, holding only its metadata in memory. With [ErrTooManyPixels] it still returns the type and size.
 func Read(file io.ReaderAt, size int64) (Info, error) {
 	whole := newView(file, size)
 	r := reader{Info: Info{MIME: Detect(whole.upTo(0, 512)), Orientation: 1, Frames: 1}}
 	err := r.read(whole)
-	if whole.source.err != nil {
-		err = whole.source.err
-	}
 	r.evenOutTick()
 	r.Scrub = r.found.patches(r.Original == "")
-	return r.Info, err
+	for _, patch := range r.Scrub {
+		whole.source.spend(patch.Zeros)
+	}
+	return r.Info, cmp.Or(whole.source.err, err)
 }
 
 // reader gathers one picture's facts.
@@ -183,16 +185,21 @@ func (r *reader) setSize(width, height int) error {
 	return nil
 }
 
-// orientFrom takes the orientation from a picture's own EXIF block.
-func (r *reader) orientFrom(block view) {
+// ownEXIF reads the block that describes the picture itself, and not a preview of it.
+func (r *reader) ownEXIF(block view) {
 	if t, ok := openTIFF(block.trimPrefix(exifPrefix)); ok {
-		r.setOrientation(t.directory(t.first))
+		r.showAs(t.directory(t.first))
 	}
 }
 
-func (r *reader) setOrientation(dir directory) {
+// showAs takes the orientation from a picture's tags, and its colours too if it has no profile.
+func (r *reader) showAs(dir directory) {
 	if n := dir.number(tagOrientation); n >= 2 && n <= 8 {
 		r.Orientation = int(n)
+	}
+	// A camera that is set to Adobe RGB embeds no profile, and names this rule instead.
+	if rule, _ := dir.child(tagExifIFD).child(tagInteropIFD).find(tagInteropIndex); r.ICC == nil && rule.value.hasPrefix("R03") {
+		r.ICC = adobeRGB.profile()
 	}
 }
 

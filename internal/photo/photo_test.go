@@ -7,6 +7,7 @@ import (
 	"image"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -69,7 +70,7 @@ func TestAHugePictureIsRefusedFromItsHeaderAlone(t *testing.T) {
 	const side = 16000
 	for name, header := range map[string][]byte{
 		"jpeg": Pack("\xff\xd8\xff\xc0\x00\x0b\x08", uint16(side), uint16(side), "\x01\x01\x11\x00"),
-		"png":  withChunk(Pack("\x89PNG\r\n\x1a\n", Sample(t, "png")[8:33]), "IHDR", uint32(side), uint32(side), "\x08\x02\x00\x00\x00"),
+		"png":  WithChunk(Pack("\x89PNG\r\n\x1a\n", Sample(t, "png")[8:33]), "IHDR", uint32(side), uint32(side), "\x08\x02\x00\x00\x00"),
 		"gif":  []byte("GIF89a\x80\x3e\x80\x3e\x00\x00\x00"),
 		"bmp":  Pack("BM", make([]byte, 12), "\x28\x00\x00\x00\x80\x3e\x00\x00\x80\x3e\x00\x00"),
 		"tiff": Pack("MM\x00*", uint32(8), uint16(2), []uint16{256, 3, 0, 1, side, 0, 257, 3, 0, 1, side, 0}, uint32(0)),
@@ -78,6 +79,29 @@ func TestAHugePictureIsRefusedFromItsHeaderAlone(t *testing.T) {
 		if !errors.Is(err, photo.ErrTooManyPixels) || info.Width != side {
 			t.Errorf("%s: width %d, %v", name, info.Width, err)
 		}
+	}
+}
+
+func TestWorkDoesNotOutgrowTheFile(t *testing.T) {
+	// Together these unpack to more than is searched, and what cannot be searched is dropped.
+	png := Sample(t, "png")
+	packed := deflate(strings.Repeat("\x00", 33<<20))
+	if patches := read(t, WithChunk(WithChunk(png, "zTXt", "a\x00\x00", packed), "zTXt", "b\x00\x00", packed)).Scrub; len(patches) != 1 {
+		t.Errorf("%d chunks are dropped", len(patches))
+	}
+
+	const size, gpsAt, entries = 60_000, uint32(26), 1000
+	wholeBlock := Pack(uint16(2), uint16(7), uint32(size), uint32(0))
+	exif := Pack("MM\x00*", uint32(8), uint16(1), uint16(34853), uint16(4), uint32(1), gpsAt, uint32(0), uint16(entries), bytes.Repeat(wholeBlock, entries))
+	if err := readError(WithSegment(Sample(t, "jpg"), 0xe1, "Exif\x00\x00", exif, make([]byte, size-len(exif)))); !errors.Is(err, photo.ErrDamaged) {
+		t.Errorf("a block to be overwritten %d times: %v", entries, err)
+	}
+}
+
+func TestAStaleSamsungIndexCutsNothingOff(t *testing.T) {
+	trailer := SamsungTrailer(make([]byte, 100))
+	if info := read(t, slices.Concat(Sample(t, "jpg"), trailer[100:])); info.UnmarkedEnd != 0 {
+		t.Errorf("the picture ends at %d", info.UnmarkedEnd)
 	}
 }
 
@@ -175,6 +199,7 @@ func FuzzRead(f *testing.F) {
 		f.Add(data)
 	}
 	f.Add(Fixture(f, "animated.webp"))
+	f.Add(slices.Concat(Sample(f, "jpg"), SamsungTrailer([]byte("MCC_Data610"))))
 	f.Add(Tiled(f, "heic", 120, 90))
 	f.Add(slices.Concat(Sample(f, "jpg"), Fixture(f, "tiles-av1.mp4")))
 	f.Fuzz(func(t *testing.T, data []byte) {

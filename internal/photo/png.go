@@ -81,13 +81,18 @@ func (r *reader) pngMetadata(ch chunk) {
 		count, perSecond := control.Uint(2), cmp.Or(control.Uint(2), 100)
 		r.addFrame((time.Duration(count) * time.Second / time.Duration(perSecond)).Round(time.Microsecond))
 	case "tRNS":
-		r.Alpha, r.Misread = true, ch.size == 2 // ffmpeg ignores a transparent grey below 8 bits
+		r.Alpha, r.Misread = true, r.Misread || ch.size == 2 // ffmpeg ignores a transparent grey below 8 bits
 	case "iCCP":
 		if _, packed, _ := bytes.Cut(ch.bytes(), []byte{0}); len(packed) > 0 {
-			r.ICC, _ = inflate(packed[1:])
+			r.ICC, _ = r.found.inflate(packed[1:])
+		}
+		r.Misread = r.Misread || r.ICC == nil // viewers pass over a broken profile, and ffmpeg gives up
+	case "cICP":
+		if primaries := ch.upTo(0, 1); primaries != nil && r.ICC == nil {
+			r.ICC = profileFor(int(primaries[0]))
 		}
 	case "eXIf":
-		r.orientFrom(ch.view)
+		r.ownEXIF(ch.view)
 		var inner finder
 		block := ch.bytes()
 		inner.exifBlock(viewOf(block))
@@ -118,7 +123,7 @@ func (f *finder) pngChunkHoldsLocation(ch chunk) bool {
 	if ch.kind != "tEXt" && ch.kind != "zTXt" && ch.kind != "iTXt" {
 		return f.holdsLocation(data)
 	}
-	keyword, text, readable := pngText(ch.kind, data)
+	keyword, text, readable := f.pngText(ch.kind, data)
 	if !readable {
 		return true
 	}
@@ -137,16 +142,16 @@ func (f *finder) pngChunkHoldsLocation(ch chunk) bool {
 }
 
 // pngText returns a text chunk's keyword in lower case, and its text unpacked.
-func pngText(kind string, data []byte) (keyword string, text []byte, readable bool) {
+func (f *finder) pngText(kind string, data []byte) (keyword string, text []byte, readable bool) {
 	name, text, _ := bytes.Cut(data, []byte{0})
 	keyword = strings.ToLower(string(name))
 	switch {
 	case kind == "zTXt" && len(text) > 0:
-		text, readable = inflate(text[1:])
+		text, readable = f.inflate(text[1:])
 		return keyword, text, readable
 	case kind == "iTXt" && len(text) > 2 && text[0] == 1:
 		fields := bytes.SplitN(text[2:], []byte{0}, 3) // language, translated keyword, text
-		text, readable = inflate(fields[len(fields)-1])
+		text, readable = f.inflate(fields[len(fields)-1])
 		return keyword, text, readable
 	}
 	return keyword, text, true

@@ -127,15 +127,6 @@ func (f *finder) canonGPS(v view) int64 {
 	return 0
 }
 
-// mobileCountryCode blanks the country that Samsung phones note after a picture's end.
-func (f *finder) mobileCountryCode(v view) int64 {
-	code := v.part(int64(len("MCC_Data")), 3)
-	if digits := string(code.bytes()); digits > "000" && digits <= "999" {
-		f.replace(code, []byte("000"))
-	}
-	return 0
-}
-
 // compressedBoxes frees JPEG XL's metadata boxes that are packed with Brotli, and so cannot be searched.
 func (f *finder) compressedBoxes(file view) {
 	for box := range bmff.Root(file.reader(), file.size).Children() {
@@ -162,5 +153,5 @@ func TagsHoldLocation(file io.ReaderAt, size int64) (bool, error) {
 	text := append(whole.upTo(0, textReach), whole.upTo(max(size-textReach, textReach), textReach)...)
 	// Field recorders write "LOCATION_GPS" in iXML, and "Loc Position" in GUANO.
 	// An Ogg's cover is base64 cut into pages, which cannot be searched, so it counts too.
-	return len(found.located) > 0 || mentionsLocation(text, "location_gps", "loc position", "location=", "metadata_block_picture="), whole.source.err
+	return len(found.located) > 0 || hasLocationWord(searchable(text), "location_gps", "loc position", "location=", "metadata_block_picture="), whole.source.err
 }

@@ -34,9 +34,9 @@ func (r *reader) tiffPicture(dir directory) error {
 			return errCutShort
 		}
 	}
-	r.setOrientation(dir)
 	// An extra channel of no stated meaning is an editor's selection, not transparency.
 	r.ICC, r.Alpha, r.Misread = dir.bytes(tagICC), dir.number(tagExtraSamples) > 0, isMisread(dir)
+	r.showAs(dir)
 	const reducedCopy = 1
 	if next := dir.file.directory(dir.next); len(next.entries) > 0 && next.number(tagSubfileType)&reducedCopy == 0 {
 		r.Original = "several pages"
@@ -50,16 +50,23 @@ func (r *reader) tiffPicture(dir directory) error {
 func isDecodable(dir directory) bool {
 	const none, fax3, fax4, lzw, deflate, packBits, oldDeflate = 1, 3, 4, 5, 8, 32773, 32946
 	const palette, yCbCr, separatePlanes = 3, 6, 2
-	photometric := dir.number(tagPhotometric)
+	photometric, depth := dir.number(tagPhotometric), dir.number(tagBitsPerSample)
+	// ffmpeg reads several channels at 8 bits, and only RGB and grey at 16: it takes such CMYK for RGB.
+	if dir.number(tagSamplesPerPixel) > 1 && depth != 8 && (depth != 16 || photometric >= palette) {
+		return false
+	}
 	if isMisread(dir) && (photometric > palette || dir.number(tagPlanes) == separatePlanes) {
 		return false
 	}
 	return slices.Contains([]int64{0, none, fax3, fax4, lzw, deflate, packBits, oldDeflate}, dir.number(tagCompression)) &&
 		dir.file.word == 4 && photometric <= yCbCr && dir.number(tagSamplesPerPixel) <= 4 &&
-		dir.number(tagBitsPerSample) <= 16 && dir.number(tagSampleFormat) <= 1
+		depth <= 16 && dir.number(tagSampleFormat) <= 1
 }
 
-func isMisread(dir directory) bool { return dir.has(tagTileWidth) || dir.number(tagRowsPerStrip) == 0 }
+func isMisread(dir directory) bool {
+	const multipliedByAlpha = 1
+	return dir.has(tagTileWidth) || dir.number(tagRowsPerStrip) == 0 || dir.number(tagExtraSamples) == multipliedByAlpha
+}
 
 // rawType recognises the raw formats that start as a TIFF of their own thumbnail or sensor data.
 func rawType(dir directory) string {

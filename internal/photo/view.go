@@ -3,28 +3,30 @@ package photo
 import (
 	"bufio"
 	"bytes"
-	"compress/zlib"
 	"fmt"
 	"io"
 )
 
-// maxBlock bounds one block of metadata held in memory.
+// maxBlock bounds one block of metadata held in memory, and all that one file's packed blocks unpack to.
 const maxBlock = 64 << 20
 
 // source is a file that remembers its first failure, so that parsers need not check each read.
 type source struct {
 	file io.ReaderAt
-	// budget is how much more may be read. Offsets that loop or overlap run out of it.
+	// budget is how much more may be read or overwritten. Offsets that loop or overlap run out of it.
 	budget int64
 	err    error
 }
 
-func (s *source) ReadAt(p []byte, at int64) (int, error) {
-	const costOfACall = 256
-	if s.budget -= int64(len(p)) + costOfACall; s.budget < 0 && s.err == nil {
+func (s *source) spend(bytes int64) {
+	if s.budget -= bytes; s.budget < 0 && s.err == nil {
 		s.err = fmt.Errorf("%w: its metadata refers to itself without end", ErrDamaged)
 	}
-	if s.err != nil {
+}
+
+func (s *source) ReadAt(p []byte, at int64) (int, error) {
+	const costOfACall = 256
+	if s.spend(int64(len(p)) + costOfACall); s.err != nil {
 		return 0, s.err
 	}
 	n, err := s.file.ReadAt(p, at)
@@ -117,14 +119,4 @@ func (c cursor) next(n int) []byte {
 func (c cursor) skip(n int) bool {
 	_, err := c.Discard(n)
 	return err == nil
-}
-
-// inflate unpacks a zlib stream, and reports whether it was whole and of a sane size.
-func inflate(packed []byte) ([]byte, bool) {
-	r, err := zlib.NewReader(bytes.NewReader(packed))
-	if err != nil {
-		return nil, false
-	}
-	data, err := io.ReadAll(io.LimitReader(r, maxBlock))
-	return data, err == nil && len(data) < maxBlock
 }

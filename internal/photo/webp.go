@@ -74,6 +74,7 @@ func (r *reader) webpChunk(ch chunk) error {
 		r.Alpha = bits>>28&1 != 0
 		return r.setSize(int(bits&0x3fff)+1, int(bits>>14&0x3fff)+1)
 	case "ANMF":
+		r.Misread = true // matters for an animation of one frame, which counts as a still
 		r.addFrame(time.Duration(uint24(head[12:])) * time.Millisecond)
 	case "ICCP":
 		r.ICC = ch.bytes()
@@ -81,7 +82,7 @@ func (r *reader) webpChunk(ch chunk) error {
 	case "XMP ":
 		r.found.xmp(ch.view)
 	case "EXIF":
-		r.orientFrom(ch.view)
+		r.ownEXIF(ch.view)
 		r.found.exifBlock(ch.view)
 	default:
 		if r.found.holdsLocation(ch.bytes()) {

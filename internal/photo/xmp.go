@@ -2,6 +2,7 @@ package photo
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -22,10 +23,34 @@ func isLocationProperty(name string) bool {
 			func(part string) bool { return strings.Contains(name, part) })
 }
 
-// xmp turns each location property of a packet into spaces, and leaves the rest as it is:
+// xmpValue matches an element's text, or an attribute's, as one of its groups.
+var xmpValue = regexp.MustCompile(`>([^<]+)|=\s*"([^"<]*)"|=\s*'([^'<]*)'`)
+
+// xmp turns each location in a packet into spaces, and leaves the rest as it is:
 // a gain map and a motion photo are both described here.
 func (f *finder) xmp(packet view) {
 	text := packet.bytes()
+	f.xmpProperties(packet, text)
+	if spellsPosition(text) {
+		f.xmpCaptions(packet, text)
+	}
+}
+
+func spaces(packet view, start, end int) Patch {
+	return Patch{Offset: packet.start + int64(start), Data: bytes.Repeat([]byte{' '}, end-start)}
+}
+
+// xmpCaptions finds coordinates in keywords and captions, where geotagging programs repeat them.
+func (f *finder) xmpCaptions(packet view, text []byte) {
+	for _, match := range xmpValue.FindAllSubmatchIndex(text, -1) {
+		// The groups that did not match lie at -1.
+		if start, end := max(match[2], match[4], match[6]), max(match[3], match[5], match[7]); spellsPosition(text[start:end]) {
+			f.located = append(f.located, spaces(packet, start, end))
+		}
+	}
+}
+
+func (f *finder) xmpProperties(packet view, text []byte) {
 	for at := 0; at < len(text); {
 		colon := bytes.IndexByte(text[at:], ':')
 		if colon < 0 {
@@ -42,7 +67,7 @@ func (f *finder) xmp(packet view) {
 			continue
 		}
 		if start, end, ok := propertyAround(text, start, end); ok {
-			*list = append(*list, Patch{Offset: packet.start + int64(start), Data: bytes.Repeat([]byte{' '}, end-start)})
+			*list = append(*list, spaces(packet, start, end))
 			at = end
 		}
 	}

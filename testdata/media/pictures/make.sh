@@ -22,6 +22,10 @@ for format in heic avif; do
 	heif-enc -q 90 -o "alpha.$format" "$work/alpha.png"
 done
 heif-enc -q 90 -b 10 -o 10bit.heic "$work/deep.png"
+# In place of the yellow is half-transparent white, which multiplied by its alpha is mid-grey.
+veil="if(gte(X,W/2)*gte(Y,H/2),128"
+ff -i "$work/card.png" -vf "format=gbrap,geq=r='$veil,r(X,Y))':g='$veil,g(X,Y))':b='$veil,b(X,Y))':a='$veil,255)'" -pix_fmt rgba64be "$work/veiled.png"
+heif-enc -q 90 -b 10 --premultiplied-alpha -o premultiplied.heic "$work/veiled.png"
 
 # Four tiles, one frame each, from which tests build tiled pictures.
 tiles="$(card 128 128),untile=2x2,scale=out_color_matrix=bt709:out_range=tv,format=yuv420p"
