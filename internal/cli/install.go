@@ -95,7 +95,7 @@ func (in *installer) prepare() (app.Settings, error) {
 	if in.flags.backend = in.backend; in.configPath != "" {
 		in.flags.config = settings.Config.Path()
 	}
-	in.server.Env = entryEnv(settings.Env)
+	in.server.Env = shellSettings(settings.Env)
 	in.server.Command, err = lastingExecutable()
 	return settings, err
 }

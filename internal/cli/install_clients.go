@@ -57,6 +57,9 @@ func (w *clientWalk) targets(home string) ([]install.Target, error) {
 	if err != nil {
 		return nil, err
 	}
+	if sys.UnderSudo() {
+		return nil, console.Usagef("run this without sudo: your clients could not read files that root wrote")
+	}
 	targets, err := install.Find(sys, w.ids)
 	if err != nil {
 		return nil, console.Usagef("--client: %w", err)

@@ -2,15 +2,9 @@ package cli
 
 import (
 	"io"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/pflag"
-
-	"github.com/chatferry/chatferry/internal/config"
-	"github.com/chatferry/chatferry/internal/userpath"
 )
 
 // entryFlags are the flags that a client starts the server with.
@@ -70,48 +64,4 @@ func (f entryFlags) args() []string {
 	add(f.channel, "--channel")
 	add(f.readOnly, "--read-only")
 	return args
-}
-
-// entryEnv returns the settings that this shell has and a client would not. The token is never among them.
-func entryEnv(env config.Env) map[string]string {
-	settings := map[string]string{
-		"CHATFERRY_HOME":               env.Home,
-		"CHATFERRY_KEYRING":            os.Getenv("CHATFERRY_KEYRING"),
-		"BEEPER_URL":                   env.BeeperURL,
-		"BEEPER_TOKEN_FILE":            env.TokenFile,
-		"BEEPER_DOWNLOAD_DIR":          env.DownloadDir,
-		"BEEPER_FFMPEG":                absoluteProgram(os.Getenv("BEEPER_FFMPEG")),
-		"BEEPER_FFPROBE":               absoluteProgram(os.Getenv("BEEPER_FFPROBE")),
-		"BEEPER_ADDON_NO_UPDATE_CHECK": os.Getenv("BEEPER_ADDON_NO_UPDATE_CHECK"),
-	}
-	for name := range settings {
-		if os.Getenv(name) == "" {
-			delete(settings, name)
-		}
-	}
-	return settings
-}
-
-// absoluteProgram returns a path that works from any folder and under any PATH.
-func absoluteProgram(name string) string {
-	if found, err := exec.LookPath(name); err == nil {
-		name = found
-	}
-	path, _ := userpath.Expand(name)
-	return path
-}
-
-// lastingExecutable prefers the name on the PATH when it is this program: a package
-// manager's link there outlives the versioned folder that it points into.
-func lastingExecutable() (string, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	onPath, _ := exec.LookPath("chatferry")
-	selfInfo, selfErr := os.Stat(self)
-	if info, err := os.Stat(onPath); err == nil && selfErr == nil && os.SameFile(info, selfInfo) {
-		return filepath.Abs(onPath)
-	}
-	return self, nil
 }

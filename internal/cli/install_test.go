@@ -142,9 +142,10 @@ func TestInstallWithNoClientSaysWhatToDo(t *testing.T) {
 
 func TestTheInstalledEntryStartsAServerWithTheShellsSettingsButNotItsToken(t *testing.T) {
 	d := newDesk(t)
+	t.Setenv("CHATFERRY_HARDWARE", "off")
 	result := run(t, "install", "--yes", "--no-login", "--read-only").expect(0, "never written")
 	entry := entryIn(t, d.cursor)
-	if strings.Contains(clientText(t, d.cursor)+result.stdout+result.stderr, d.Beeper.Token) || entry.Env["BEEPER_URL"] != d.Beeper.URL {
+	if strings.Contains(clientText(t, d.cursor)+result.stdout+result.stderr, d.Beeper.Token) || entry.Env["BEEPER_URL"] != d.Beeper.URL || entry.Env["CHATFERRY_HARDWARE"] != "off" {
 		t.Fatalf("got %+v", entry)
 	}
 

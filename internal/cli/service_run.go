@@ -4,15 +4,16 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"os"
-	"os/exec"
-	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/chatferry/chatferry/internal/app"
 	"github.com/chatferry/chatferry/internal/chat"
+	"github.com/chatferry/chatferry/internal/config"
 	"github.com/chatferry/chatferry/internal/console"
 	"github.com/chatferry/chatferry/internal/daemon"
 	"github.com/chatferry/chatferry/internal/daemon/autostart"
@@ -103,15 +104,16 @@ func (p *program) installService(ctx context.Context, home string, options servi
 	if err != nil {
 		return err
 	}
-	if _, err := app.Load(chat.WhatsApp, p.configPath); err != nil {
+	settings, err := app.Load(chat.WhatsApp, p.configPath)
+	if err != nil {
 		return err
 	}
 	flags, err := p.daemonFlags(o)
 	if err != nil {
 		return err
 	}
-	entry := autostart.Entry{Home: home, Arguments: daemon.Arguments(daemon.AsService, append(flags, loginFlags(home)...))}
-	if entry.Program, err = lastingPath(); err != nil {
+	entry := autostart.Entry{Home: home, Arguments: daemon.Arguments(daemon.AsService, append(flags, loginFlags(settings.Env)...))}
+	if entry.Program, err = lastingExecutable(); err != nil {
 		return err
 	}
 	if err := entry.Install(); err != nil {
@@ -123,32 +125,18 @@ func (p *program) installService(ctx context.Context, home string, options servi
 	return p.thenReport(ctx, home, startService(ctx, entry))
 }
 
-// loginFlags carry over the settings that a shell has and a login lacks. None is a secret.
-func loginFlags(home string) []string {
-	flags := []string{"--env=CHATFERRY_HOME=" + home}
-	for _, name := range []string{"CHATFERRY_KEYRING", "BEEPER_FFMPEG", "BEEPER_FFPROBE", "BEEPER_DOWNLOAD_DIR", "BEEPER_ADDON_NO_UPDATE_CHECK"} {
-		if value := os.Getenv(name); value != "" {
-			flags = append(flags, "--env="+name+"="+value)
-		}
+// loginFlags give a login item the shell's settings. It always names the state folder, which is what it belongs to.
+func loginFlags(env config.Env) (flags []string) {
+	settings := shellSettings(env)
+	settings["CHATFERRY_HOME"] = env.Home
+	delete(settings, "BEEPER_URL") // the daemon has no use for it, and anyone can read a program's arguments
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		flags = append(flags, "--env="+name+"="+settings[name])
 	}
 	if !autostart.Supervised {
 		flags = append(flags, "--detach")
 	}
 	return flags
-}
-
-// lastingPath prefers this program's name on the PATH, which an upgrade keeps, to the versioned file behind it.
-func lastingPath() (string, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	onPath, _ := exec.LookPath(filepath.Base(self))
-	own, _ := os.Stat(self)
-	if found, err := os.Stat(onPath); err == nil && filepath.IsAbs(onPath) && os.SameFile(own, found) {
-		return onPath, nil
-	}
-	return self, nil
 }
 
 func startService(ctx context.Context, entry autostart.Entry) error {

@@ -12,7 +12,10 @@ import (
 	"github.com/chatferry/chatferry/internal/plain"
 )
 
-const claudeTimeout = time.Minute
+const (
+	claudeTimeout = time.Minute
+	tokenVariable = "BEEPER_ACCESS_TOKEN"
+)
 
 // claudeCommand returns Claude Code's own command, or "" if this target is to be edited as a file.
 // A running Claude Code rewrites its file all the time, and only its command takes the same lock.
@@ -26,6 +29,12 @@ func (t Target) claudeCommand() string {
 		return ""
 	}
 	return path
+}
+
+// entryHoldsToken reports a token that the user put in our entry. The command would show it to everyone, as an argument.
+func (c Change) entryHoldsToken() bool {
+	_, ours, _ := c.target.Client.format.read(c.after) // it was read back when the change was checked
+	return ours.Env[tokenVariable] != ""
 }
 
 // applyThrough replaces the entry in two steps, since the command refuses to add a name twice.
@@ -54,7 +63,7 @@ func runClaude(ctx context.Context, claude, verb string, args ...string) error {
 	defer cancel()
 	cmd := exec.CommandContext(ctx, claude, append([]string{"mcp", verb, "--scope", "user", Name}, args...)...)
 	cmd.WaitDelay = time.Second
-	cmd.Env = append(cmd.Environ(), "BEEPER_ACCESS_TOKEN=")
+	cmd.Env = append(cmd.Environ(), tokenVariable+"=")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("`claude mcp %s` failed (%w): %s", verb, err, plain.Line(strings.TrimSpace(string(out)), plain.MaxText))
 	}

@@ -184,7 +184,7 @@ func (c Change) Apply(ctx context.Context) (backup string, err error) {
 	if backup, err = t.backUp(c.before); err != nil {
 		return "", t.leftAlone(err)
 	}
-	if claude := t.claudeCommand(); claude != "" {
+	if claude := t.claudeCommand(); claude != "" && !c.entryHoldsToken() {
 		return backup, c.applyThrough(ctx, claude)
 	}
 	if c.installs {

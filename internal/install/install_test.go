@@ -292,3 +292,15 @@ func TestClaudeCodeIsChangedThroughItsOwnCommand(t *testing.T) {
 	wantText(t, read(t, log), remove+add("new")+remove+add("refuse")+add("old")+remove)
 	wantText(t, read(t, target.File), original)
 }
+
+func TestATokenInClaudeCodesEntryNeverBecomesAnArgument(t *testing.T) {
+	sys, log := newSystem(t, "linux"), filepath.Join(t.TempDir(), "log")
+	sys.LookPath = func(string) (string, error) { return os.Executable() }
+	t.Setenv("FAKE_CLAUDE_LOG", log)
+	target := targetOf(t, sys, ClaudeCode)
+	write(t, target.File, `{"mcpServers":{"chatferry":{"command":"old","env":{"BEEPER_ACCESS_TOKEN":"s3cret"}}}}`)
+	install(t, target, server)
+	if exists(log) || !strings.Contains(read(t, target.File), "s3cret") {
+		t.Error("the command was run, or the entry lost its token")
+	}
+}

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/chatferry/chatferry/internal/atomicfile"
 )
@@ -175,13 +177,16 @@ func (s *Store) explain(err error) error {
 		ErrUnreachable, err, s.name, keyringName())
 }
 
-// readText forgives what an editor adds around a pasted token.
+// readText takes a pasted token as an editor saves it, or as PowerShell's > does, in UTF-16.
 func readText(path string) (string, error) {
 	data, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
-	text := strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
+	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
+		return "", err
+	}
+	text := strings.TrimSpace(string(data))
 	if text == "" {
 		return "", ErrNotFound
 	}

@@ -97,6 +97,8 @@ func TestAForcedFileIsReadAsAnEditorSavesIt(t *testing.T) {
 	must(t, os.WriteFile(file, []byte("\ufeffs3cret\r\n"), 0o600))
 	store := New(Options{Name: "token", File: file})
 	wantSecret(t, store, "s3cret", file)
+	must(t, os.WriteFile(file, []byte("\xff\xfes\x003\x00\r\x00\n\x00"), 0o600))
+	wantSecret(t, store, "s3", file)
 	must(t, store.Set("next"))
 	wantSecret(t, store, "next", file)
 	must(t, store.Delete())
