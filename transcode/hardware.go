@@ -103,7 +103,7 @@ func (e encoder) try(ctx context.Context) error {
 	frames := ffmpeg.Input("color=size=1280x720:rate=30:duration=0.2", ffmpeg.KwArgs{"format": "lavfi"}).Video()
 	frames = chain(chain(frames, "format=yuv420p"), e.upload...)
 	discard := ffmpeg.Output([]*ffmpeg.Stream{frames}, "-", ffmpeg.KwArgs{"format": "null", "c:v": e.name}, e.options(size, 1))
-	return job{RunOptions: RunOptions{Progress: func(float64) {}}}.runFFmpeg(ctx, discard, e.device...)
+	return job{RunOptions: RunOptions{}.withDefaults()}.runFFmpeg(ctx, discard, e.device...)
 }
 
 // suits reports an encode that hardware does faster and no worse. At a tight bitrate its picture is clearly poorer.

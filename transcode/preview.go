@@ -53,7 +53,7 @@ func (r *Runner) look(ctx context.Context, file probe.File, side, frames int) (P
 		return Preview{}, err
 	}
 	defer os.RemoveAll(dir)
-	job := job{RunOptions: RunOptions{Progress: func(float64) {}}, runner: r, source: file, output: filepath.Join(dir, "preview")}
+	job := job{RunOptions: RunOptions{}.withDefaults(), runner: r, source: file, output: filepath.Join(dir, "preview")}
 	if file.Kind != probe.KindImage {
 		return contactSheet(ctx, job, side, frames)
 	}

@@ -40,6 +40,11 @@ type RunOptions struct {
 	EncodingInstead func()
 }
 
+func (o RunOptions) withDefaults() RunOptions {
+	o.Threads, o.Progress = cmp.Or(max(o.Threads, 0), runtime.GOMAXPROCS(0)), onlyForward(o.Progress)
+	return o
+}
+
 // job is one run of a plan.
 type job struct {
 	RunOptions // Threads is never zero, nor Progress nil
@@ -64,8 +69,7 @@ func (r *Runner) Run(ctx context.Context, plan Plan, output string, options RunO
 	if isSameFile(plan.Source.Path, output) {
 		return probe.File{}, errOutputIsSource
 	}
-	options.Threads = cmp.Or(max(options.Threads, 0), runtime.GOMAXPROCS(0))
-	options.Progress = onlyForward(options.Progress)
+	options = options.withDefaults()
 	result, err := plan.fix.apply(ctx, job{RunOptions: options, runner: r, source: plan.Source, output: output})
 	if err != nil {
 		_ = os.Remove(output)
