@@ -72,7 +72,7 @@ func (p *program) doctor(ctx context.Context) (verdict error) {
 }
 
 func checkConnection(ctx context.Context, a *app.App) (string, error) {
-	status, err := a.Chats.Status(ctx)
+	status, err := settledStatus(ctx, a)
 	if err != nil {
 		return "", err
 	}
