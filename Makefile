@@ -28,7 +28,7 @@ bench: build
 fuzz:
 	@sh .ci/need ffmpeg
 	@for package in $$(go list $(PACKAGES)); do for fuzzer in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
-		echo "$$package $$fuzzer"; go test -run '^$$' -fuzz "^$$fuzzer$$" -fuzztime $(FUZZ_TIME) $$package || exit; done; done
+		echo "$$package $$fuzzer"; go test -run '^$$' -fuzz "^$$fuzzer$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 10x $$package || exit; done; done
 
 lint:
 	$(GOLANGCI) run --build-tags keyring ./...
