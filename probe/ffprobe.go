@@ -25,6 +25,8 @@ type question struct {
 	mime    string
 	// listPackets reads the whole file, but decodes nothing.
 	listPackets bool
+	// farAhead finds a track that starts late.
+	farAhead bool
 }
 
 func (q question) ask(ctx context.Context) (*report, error) {
@@ -47,6 +49,9 @@ func (q question) ask(ctx context.Context) (*report, error) {
 func (q question) args(more ...string) []string {
 	if q.mime == mimeTransportStream {
 		more = append(more, "-f", "mpegts") // one that starts in mid-packet is taken for something else
+	}
+	if q.farAhead {
+		more = append(more, "-probesize", ffargs.FarAhead, "-analyzeduration", ffargs.FarAhead)
 	}
 	return append([]string{"-loglevel", "error", "-protocol_whitelist", "file", "-format_whitelist", ffargs.Containers}, more...)
 }

@@ -96,7 +96,7 @@ func (a *Audio) readIndex(track *mp4.Track) {
 func movieLength(movie *mp4.Movie) time.Duration {
 	length := 0.0
 	for _, track := range movie.Tracks {
-		if track.Kind == mp4.Picture || track.Kind == mp4.Sound {
+		if track.Plays() {
 			_, end, _ := track.Extent()
 			length = max(length, end)
 		}
@@ -110,9 +110,11 @@ func sketch(content *content, movie *mp4.Movie, file *File) {
 		file.HasLocation = bytes.Contains(bytes.ToUpper(content.head), []byte("LOCATION"))
 		return
 	}
+	// With no [Video] to carry them, a camcorder's notes count as what they may hold.
+	file.HasLocation = file.HasLocation || holdsCameraData(content, movie)
 	file.Duration = movieLength(movie)
 	for _, track := range movie.Tracks {
-		if track.Kind != mp4.Picture && track.Kind != mp4.Sound {
+		if !track.Plays() {
 			file.Container.ExtraTracks++
 		}
 	}

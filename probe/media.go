@@ -1,9 +1,13 @@
 package probe
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"math"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,6 +19,9 @@ func inspectTracks(ctx context.Context, content *content, file File) (File, erro
 	movie, err := readMovie(content, &file)
 	if err != nil {
 		return File{}, content.damaged(err)
+	}
+	if movie != nil && slices.ContainsFunc(movie.Tracks, func(track mp4.Track) bool { return track.Plays() && track.IsEncrypted() }) {
+		return File{}, fmt.Errorf("%w: %s is copy-protected, and plays only in the app that it came from", ErrBadMedia, filepath.Base(content.path))
 	}
 	tools, err := Tools()
 	file.Unprobed = err != nil
@@ -31,8 +38,24 @@ func inspectTracks(ctx context.Context, content *content, file File) (File, erro
 	if file.Video == nil && file.Audio == nil {
 		return File{}, content.damaged(errors.New("it holds no picture or sound"))
 	}
+	if video := file.Video; video != nil && video.Codec == "h264" {
+		video.CameraData = holdsCameraData(content, movie)
+	}
 	file.summariseTracks()
 	return file, nil
+}
+
+// holdsCameraData looks for AVCHD's notes in the first frame. They stay there when it is copied to another container.
+func holdsCameraData(content *content, movie *mp4.Movie) bool {
+	const mark = "\x9a\x66MDPM" // the end of their UUID, and their name
+	const inFrame, inFile = 4 << 10, 1 << 20
+	var opening []byte
+	if movie != nil && !movie.Fragmented {
+		opening = movie.Opening(inFrame)
+	} else {
+		opening, _ = io.ReadAll(io.NewSectionReader(content, 0, inFile))
+	}
+	return bytes.Contains(opening, []byte(mark))
 }
 
 // readMovie reads the index of a file of the MP4 family, and returns nil for any other.
@@ -52,7 +75,7 @@ func readMovie(content *content, file *File) (*mp4.Movie, error) {
 		return nil, err
 	}
 	file.Container.IndexLast, file.Container.Fragmented = !movie.IndexFirst, movie.Fragmented
-	file.HasLocation = len(movie.LocationBoxes()) > 0
+	file.HasLocation, file.Container.StrayData = len(movie.LocationBoxes()) > 0, len(movie.StrayData()) > 0
 	return movie, movie.CheckWhole()
 }
 

@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -24,8 +25,10 @@ type packetLog struct {
 	times           []float64
 	hidden, untimed int
 	bytes           int64
-	// next is when the following packet is due, end the latest moment reached, and shift the sum of the jumps.
-	next, end, shift float64
+	// next is when the following packet is due to be shown, and nextDecoded when to be decoded.
+	next, nextDecoded float64
+	// end is the latest moment reached, and shift the sum of the jumps.
+	end, shift float64
 }
 
 func (l *packetLog) add(p packet) {
@@ -34,23 +37,21 @@ func (l *packetLog) add(p packet) {
 		l.hidden++
 		return
 	}
-	time := l.next
-	switch {
-	case p.Shown != nil:
-		time = *p.Shown + l.shift
-	case p.Decoded != nil:
-		time = *p.Decoded + l.shift
+	shown, decoded := l.next, l.nextDecoded
+	if stated := cmp.Or(p.Shown, p.Decoded); stated != nil {
+		shown, decoded = *stated+l.shift, *cmp.Or(p.Decoded, p.Shown)+l.shift
 	}
 	if p.Shown == nil {
 		l.untimed++
 	}
-	// ffmpeg closes the same jumps when it converts.
+	// ffmpeg closes the same jumps when it converts. Only the time of decoding is sure to rise otherwise.
 	const back, forward = -0.5, 10
-	if jump := time - l.next; l.clockJumps && len(l.times) > 0 && (jump < back || jump > forward) {
-		l.shift, time = l.shift+l.end-time, l.end
+	if jump := decoded - l.nextDecoded; l.clockJumps && len(l.times) > 0 && (jump < back || jump > forward) {
+		closing := l.end - shown
+		l.shift, shown, decoded = l.shift+closing, l.end, decoded+closing
 	}
-	l.times = append(l.times, time)
-	l.next = time + p.Length
+	l.times = append(l.times, shown)
+	l.next, l.nextDecoded = shown+p.Length, decoded+p.Length
 	l.end = math.Max(l.end, l.next)
 }
 

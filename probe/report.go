@@ -3,6 +3,8 @@ package probe
 import (
 	"encoding/json"
 	"errors"
+	"slices"
+	"strings"
 
 	"gopkg.in/vansante/go-ffprobe.v2"
 )
@@ -12,6 +14,21 @@ type report struct {
 	ffprobe.ProbeData
 	// packets is keyed by stream index, and is nil unless they were asked for.
 	packets map[int]*packetLog
+}
+
+// demuxer is the first of the names that ffmpeg has for the container.
+func (r *report) demuxer() string {
+	name, _, _ := strings.Cut(r.Format.FormatName, ",")
+	return name
+}
+
+// missedATrack reports a picture or a sound of a known codec, whose first usable frame ffprobe did not reach.
+func (r *report) missedATrack() bool {
+	return slices.ContainsFunc(r.Streams, func(stream *ffprobe.Stream) bool {
+		vague := stream.CodecType == string(ffprobe.StreamVideo) && (stream.Width == 0 || stream.PixFmt == "") ||
+			stream.CodecType == string(ffprobe.StreamAudio) && stream.Channels == 0
+		return vague && stream.CodecName != "" && (r.packets == nil || r.packets[stream.Index] != nil)
+	})
 }
 
 // decode takes packets one at a time, since a long video has millions.

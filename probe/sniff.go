@@ -133,27 +133,35 @@ func streamType(head []byte) string {
 		return "video/mxf"
 	case starts("caff"):
 		return "audio/x-caf"
-	case repeatsSync(head, 0, 188), repeatsSync(head, 4, 192):
+	case slices.ContainsFunc(packetLayouts, func(layout packetLayout) bool { return layout.fits(head) }):
 		return mimeTransportStream
 	}
 	return ""
 }
 
-// repeatsSync looks for the byte that starts each packet of an MPEG transport stream.
-func repeatsSync(head []byte, first, packet int) bool {
-	const sync, fewest = 0x47, 5
-	for at := first; at < len(head); at += packet {
-		if head[at] != sync {
+// syncByte starts each packet of an MPEG transport stream.
+const syncByte = 0x47
+
+// packetLayout is the size of a transport stream's packets, and where the first sync byte is.
+type packetLayout struct{ size, syncAt int }
+
+// packetLayouts are the plain one, and that of camcorders and discs, which put a time before each packet.
+var packetLayouts = []packetLayout{{size: 188}, {size: 192, syncAt: 4}}
+
+func (l packetLayout) fits(head []byte) bool {
+	const fewest = 5
+	for at := l.syncAt; at < len(head); at += l.size {
+		if head[at] != syncByte {
 			return false
 		}
 	}
-	return len(head) >= fewest*packet
+	return len(head) >= fewest*l.size
 }
 
 // startsMidPacket recognises a transport stream that was cut out of a longer one.
 func startsMidPacket(head []byte) bool {
-	for first := 1; first < 188; first++ {
-		if repeatsSync(head, first, 188) && head[first] != head[first+1] {
+	for layout := (packetLayout{size: 188, syncAt: 1}); layout.syncAt < layout.size; layout.syncAt++ {
+		if layout.fits(head) && head[layout.syncAt] != head[layout.syncAt+1] {
 			return true
 		}
 	}

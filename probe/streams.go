@@ -1,7 +1,6 @@
 package probe
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -18,16 +17,21 @@ import (
 // describeWithFFprobe takes the codecs from ffprobe, and the timing from the movie's index or else from the packets.
 func describeWithFFprobe(ctx context.Context, program string, content *content, movie *mp4.Movie, file *File) error {
 	indexed := movie != nil && !movie.Fragmented
-	// Bare sound formats state their length. Recordings from a browser do not, and nor does ADTS.
-	listPackets := !indexed && (file.Kind == KindVideo || movie != nil || strings.HasSuffix(file.MIME, "webm") || file.MIME == "audio/aac")
-	answer, err := question{program: program, content: content, mime: file.MIME, listPackets: listPackets}.ask(ctx)
+	// Other bare sound formats state their length. A Matroska may also have a picture that sniffing did not reach.
+	unmeasured := file.Kind == KindVideo || slices.Contains([]string{"audio/mp4", "audio/webm", "audio/x-matroska", "audio/aac"}, file.MIME)
+	asked := question{program: program, content: content, mime: file.MIME, listPackets: !indexed && unmeasured}
+	answer, err := asked.ask(ctx)
+	if err == nil && answer.missedATrack() {
+		asked.farAhead, file.Container.LateTrack = true, true
+		answer, err = asked.ask(ctx)
+	}
 	if err != nil {
 		return err
 	}
 	if movie == nil {
-		file.Container.Format, _, _ = strings.Cut(answer.Format.FormatName, ",")
+		file.Container.Format = answer.demuxer()
 	}
-	if answer.endsEarly() || content.size < promisedASFSize(content.head) {
+	if answer.isCutShort(content) {
 		return content.damaged(mp4.ErrCutShort)
 	}
 	if indexed {
@@ -38,14 +42,9 @@ func describeWithFFprobe(ctx context.Context, program string, content *content, 
 	}
 	file.HasLocation = file.HasLocation || namesLocation(answer.Format.TagList)
 	answer.chooseTracks(movie, file)
-	video := file.Video
-	if video == nil {
-		return nil
-	}
-	if video.Width <= 0 || video.Height <= 0 || video.PixelFormat == "" {
+	if video := file.Video; video != nil && (video.Width <= 0 || video.Height <= 0 || video.PixelFormat == "") {
 		return content.damaged(errors.New("its picture cannot be decoded"))
 	}
-	video.CameraData = video.Codec == "h264" && bytes.Contains(content.head, []byte("MDPM"))
 	return nil
 }
 

@@ -14,6 +14,10 @@ type Container struct {
 	IndexLast, Fragmented bool
 	// ExtraTracks counts everything but [File.Video] and [File.Audio]: more of either, cover art, subtitles and data.
 	ExtraTracks int
+	// StrayData reports bytes of an MP4 that belong to no track and no known box. Dashcams keep their route there.
+	StrayData bool `json:",omitzero"`
+	// LateTrack reports a track that ffmpeg makes sense of only if it is told to read far ahead.
+	LateTrack bool `json:",omitzero"`
 }
 
 // Video describes a picture track. Codec, pixel format and colour names are ffmpeg's.

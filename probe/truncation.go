@@ -3,31 +3,108 @@ package probe
 import (
 	"bytes"
 	"encoding/binary"
-	"strings"
+	"math"
+	"math/bits"
 )
 
-// endsEarly reports that the packets stop well before the length that the header promises.
-func (r *report) endsEarly() bool {
-	promised, reached := r.Format.DurationSeconds, 0.0
-	for _, log := range r.packets {
-		reached = max(reached, log.end)
-	}
-	switch format, _, _ := strings.Cut(r.Format.FormatName, ","); format {
+// isCutShort reports a file, not of the MP4 family, that ends before it should.
+// An MPEG program stream and a live recording promise nothing, so a cut in one cannot be told.
+func (r *report) isCutShort(c *content) bool {
+	promised, statedSize := r.Format.DurationSeconds, int64(0)
+	switch r.demuxer() {
+	case "mpegts":
+		return endsMidPacket(c)
+	case "asf":
+		// ffprobe discards the header's duration when the size is wrong.
+		return c.size < statedASFSize(c.head)
 	case "avi":
 		// ffprobe scales an AVI's duration down to the bytes that are there.
 		if stream := r.FirstVideoStream(); stream != nil {
 			promised = fraction(stream.NbFrames) * fraction(stream.TimeBase)
 		}
-	case "matroska", "flv", "mxf":
+		statedSize = statedAVISize(c)
+	case "matroska":
+		statedSize = statedMatroskaSize(c.head)
+	case "flv":
+		statedSize = statedFLVSize(c.head)
+	case "mxf":
 	default:
 		return false
 	}
-	return r.packets != nil && promised-reached > max(0.5, 0.03*(promised-r.Format.StartTimeSeconds))
+	const unnoticed, tail = 0.5, 64
+	missing := promised - r.packetsEnd()
+	switch {
+	case r.packets == nil:
+		return false
+	case statedSize == 0:
+		return missing > max(unnoticed, 0.03*(promised-r.Format.StartTimeSeconds))
+	case statedSize > c.size, c.boxes().IsBlank(max(0, c.size-tail), tail):
+		return missing > unnoticed
+	}
+	return false // every byte is there, so the last frame just stays up, as in a screen recording
 }
 
-// promisedASFSize returns the size that a WMV or WMA file's header states, or zero.
-// ffprobe discards the header's duration when the size is wrong, so [report.endsEarly] cannot tell.
-func promisedASFSize(head []byte) int64 {
+func (r *report) packetsEnd() (end float64) {
+	for _, log := range r.packets {
+		end = max(end, log.end)
+	}
+	return end
+}
+
+// endsMidPacket is the one sign of a cut in a transport stream: recorders write whole packets.
+// A stream that also starts in mid-packet was taken out of a longer one on purpose.
+func endsMidPacket(c *content) bool {
+	for _, layout := range packetLayouts {
+		if layout.fits(c.head) {
+			var first [1]byte
+			_, err := c.ReadAt(first[:], c.size-c.size%int64(layout.size)+int64(layout.syncAt))
+			return err == nil && first[0] == syncByte
+		}
+	}
+	return false
+}
+
+// The functions below return the size that a file's header states, or zero if it states none.
+
+func statedMatroskaSize(head []byte) int64 {
+	_, segment, _ := bytes.Cut(head, []byte("\x18\x53\x80\x67"))
+	if len(segment) < 8 || segment[0] == 0 {
+		return 0
+	}
+	// The leading zeros of a length count its bytes, and all ones stand for "unknown".
+	width := bits.LeadingZeros8(segment[0]) + 1
+	unknown := uint64(1)<<(7*width) - 1
+	length := binary.BigEndian.Uint64(segment) >> (64 - 8*width) & unknown
+	if length == unknown || length == 0 {
+		return 0
+	}
+	return int64(len(head)-len(segment)+width) + int64(length)
+}
+
+// statedAVISize adds up the parts, of a gigabyte each, that a long file is written in.
+func statedAVISize(c *content) (size int64) {
+	for {
+		var header [8]byte
+		if _, err := c.ReadAt(header[:], size); err != nil || string(header[:4]) != "RIFF" {
+			return size
+		}
+		length := binary.LittleEndian.Uint32(header[4:])
+		if length == 0 || length == math.MaxUint32 {
+			return 0
+		}
+		size += int64(len(header)) + int64(length)
+	}
+}
+
+func statedFLVSize(head []byte) int64 {
+	_, number, _ := bytes.Cut(head, []byte("\x00\x08filesize\x00"))
+	if len(number) < 8 {
+		return 0
+	}
+	return max(0, int64(math.Float64frombits(binary.BigEndian.Uint64(number))))
+}
+
+func statedASFSize(head []byte) int64 {
 	const fileProperties = "\xa1\xdc\xab\x8c\x47\xa9\xcf\x11\x8e\xe4\x00\xc0\x0c\x20\x53\x65"
 	const sizeAt, flagsAt, live = 24, 72, 1
 	_, fields, _ := bytes.Cut(head, []byte(fileProperties))
@@ -35,5 +112,5 @@ func promisedASFSize(head []byte) int64 {
 		return 0
 	}
 	// Some writers count an index that they never add.
-	return int64(binary.LittleEndian.Uint64(fields[sizeAt:])) / 100 * 97
+	return max(0, int64(binary.LittleEndian.Uint64(fields[sizeAt:]))/100*97)
 }

@@ -100,6 +100,15 @@ func TestTheAnswerIsTheSameWithATokenToKeepFromFFprobe(t *testing.T) {
 	}
 }
 
+func contentOf(tb testing.TB, path string) []byte {
+	tb.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return data
+}
+
 func box(kind, payload string) string {
 	return string(binary.BigEndian.AppendUint32(nil, uint32(8+len(payload)))) + kind + payload
 }
@@ -107,10 +116,7 @@ func box(kind, payload string) string {
 // withBox copies a movie whose index is last, with a new box in place of its tags, or after the index.
 func withBox(tb testing.TB, path, kind, payload string, inside bool) string {
 	tb.Helper()
-	data, err := os.ReadFile(path)
-	if err != nil {
-		tb.Fatal(err)
-	}
+	data := contentOf(tb, path)
 	if !inside {
 		return mediatest.Write(tb, "a.mp4", append(data, box(kind, payload)...))
 	}
@@ -130,6 +136,8 @@ func TestALocationIsFoundAndBlankedWhereverCamerasPutIt(t *testing.T) {
 		"tag list":  {"udta", box("meta", "\x00\x00\x00\x00"+box("ilst", box("\xa9xyz", place))), true},
 		"Exif":      {"udta", box("CNTH", "Exif\x00\x00II*\x00\x25\x88\x04\x00\x01\x00\x00\x00"+place), true},
 		"XMP":       {"uuid", xmpID + `<x exif:GPSLatitude="` + place + `"/>`, false},
+		"app's key": {"meta", box("keys", "\x00\x00\x00\x00\x00\x00\x00\x01"+box("mdta", "com.example.GPS")) + box("ilst", place), true},
+		"dashcam":   {"free", box("log ", "$GPRMC,"+place), false},
 		"old index": {"free", box("udta", box("\xa9xyz", place)), false},
 	} {
 		path := withBox(t, mediatest.Path(t, mediatest.IndexLast), test.kind, test.payload, test.inside)
@@ -164,10 +172,7 @@ func TestTheMovingPictureAndTheMainSoundAreChosen(t *testing.T) {
 }
 
 func TestSpatialSoundGivesWayToATrackThatCanBeDecoded(t *testing.T) {
-	data, err := os.ReadFile(mediatest.Make(t, "a.mov", oneSecond+"-map 0 -map 1 -map 1 -c:a:0 pcm_s24le -c:a:1 aac"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	data := contentOf(t, mediatest.Make(t, "a.mov", oneSecond+"-map 0 -map 1 -map 1 -c:a:0 pcm_s24le -c:a:1 aac"))
 	if file := inspectVideo(t, mediatest.Write(t, "a.mov", bytes.ReplaceAll(data, []byte("in24"), []byte("apac")))); file.Audio.Index != 2 {
 		t.Errorf("chose %+v", file.Audio)
 	}
@@ -180,33 +185,31 @@ func TestLengthAndRateAreMeasuredAndNotBelieved(t *testing.T) {
 	if math.Abs(file.Video.Timing.Rate-20) > 0.1 || (file.Duration-2*time.Second).Abs() > 10*time.Millisecond {
 		t.Errorf("%s at %g fps", file.Duration, file.Video.Timing.Rate)
 	}
-	part, err := os.ReadFile(mediatest.Make(t, "a.ts", oneSecond+"-c:v libx264 -an"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	part := contentOf(t, mediatest.Make(t, "a.ts", oneSecond+"-c:v libx264 -an"))
 	if file := inspectVideo(t, mediatest.Write(t, "joined.ts", slices.Concat(part[100:188], part, part))); (file.Duration - 2*time.Second).Abs() > 100*time.Millisecond {
 		t.Errorf("two recordings joined last %s", file.Duration)
 	}
 }
 
-func TestAVideoThatIsCutShortIsRefused(t *testing.T) {
-	fine, last := mediatest.Read(t, mediatest.Fine), mediatest.Read(t, mediatest.IndexLast)
-	damaged := map[string][]byte{
-		"index first": mediatest.Read(t, mediatest.Truncated),
-		"index last":  last[:len(last)/2],
-		"unfilled":    append(fine[:len(fine)/2:len(fine)/2], make([]byte, len(fine)-len(fine)/2)...),
+func TestReorderedFramesOfASlowStreamAreNoJumpsOfItsClock(t *testing.T) {
+	path := mediatest.Make(t, "a.ts", "-f lavfi -i testsrc2=size=96x64:rate=4:duration=5 -c:v libx264 -x264-params b-adapt=0")
+	if file := inspectVideo(t, path); file.Duration != 5*time.Second || !file.Video.Timing.Steady {
+		t.Errorf("%s: %+v", file.Duration, file.Video.Timing)
 	}
-	for name, options := range map[string]string{"a.mkv": "-c:a aac", "a.avi": "-an", "a.flv": "-an", "a.wmv": "-an", "a.mp4": "-g 10 -movflags frag_keyframe+empty_moov"} {
-		whole, err := os.ReadFile(mediatest.Make(t, name, strings.ReplaceAll(oneSecond, "duration=1", "duration=3")+options))
-		if err != nil {
-			t.Fatal(err)
-		}
-		damaged[name] = whole[:len(whole)/2]
+}
+
+func TestAPictureListedAfterLongSoundHeadersIsFound(t *testing.T) {
+	path := mediatest.Make(t, "a.mkv", oneSecond+"-map 1 -map 1 -map 1 -map 0 -c:a libvorbis")
+	if file := inspectVideo(t, path); file.Kind != probe.KindVideo || file.MIME != "video/x-matroska" {
+		t.Errorf("it is %s", file.MIME)
 	}
-	for name, data := range damaged {
-		if _, err := probe.Inspect(t.Context(), mediatest.Write(t, "clip", data)); !errors.Is(err, probe.ErrBadMedia) || !strings.Contains(err.Error(), "cut short") {
-			t.Errorf("%s: %v", name, err)
-		}
+}
+
+func TestACopyProtectedVideoIsCalledThat(t *testing.T) {
+	key := strings.Repeat("0", 32)
+	path := mediatest.Make(t, "a.mp4", oneSecond+"-encryption_scheme cenc-aes-ctr -encryption_key "+key+" -encryption_kid "+key)
+	if _, err := probe.Inspect(t.Context(), path); !errors.Is(err, probe.ErrBadMedia) || !strings.Contains(err.Error(), "copy-protected") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -25,7 +25,7 @@ func (a audioFix) recipe() string {
 
 func (a audioFix) apply(ctx context.Context, job job) (probe.File, error) {
 	source := job.source.Audio
-	sound := []*ffmpeg.Stream{track(openInput(job.source.Path), source.Index)}
+	sound := []*ffmpeg.Stream{track(openSource(job.source), source.Index)}
 	if err := job.runFFmpeg(ctx, writeOutput(job.output, sound, a.options())); err != nil {
 		return probe.File{}, explainDamage(err, "sound")
 	}
@@ -33,9 +33,9 @@ func (a audioFix) apply(ctx context.Context, job job) (probe.File, error) {
 	if err != nil {
 		return probe.File{}, err
 	}
-	// ffmpeg stops at damage, and still exits with success. An MP3's stated length can be a guess.
-	if missing := source.Duration - result.Duration; job.source.Container.Format != "mp3" && missing > time.Second/2+source.Duration/20 {
-		return probe.File{}, explainDamage(fmt.Errorf("%w: it ends %s early", probe.ErrBadMedia, missing.Round(time.Second/10)), "sound")
+	// An MP3's stated length can be a guess.
+	if lost := lostSound(source.Duration, result.Duration); lost > 0 && job.source.Container.Format != "mp3" {
+		return probe.File{}, explainDamage(fmt.Errorf("%w: it ends %s early", probe.ErrBadMedia, lost), "sound")
 	}
 	if !within(result.Size, a.maxBytes) {
 		return probe.File{}, fmt.Errorf("%w: converted, the sound is %s and the limit is %s; trim it, or share a link to it",
@@ -43,6 +43,15 @@ func (a audioFix) apply(ctx context.Context, job job) (probe.File, error) {
 	}
 	result.MIME = a.format.mime
 	return result, nil
+}
+
+// lostSound returns how much shorter a sound has become, or zero if that is within what padding and rounding explain.
+// ffmpeg stops at damage, and still exits with success.
+func lostSound(before, after time.Duration) time.Duration {
+	if before-after <= time.Second/2+before/20 {
+		return 0
+	}
+	return (before - after).Round(time.Second / 10)
 }
 
 func (a audioFix) options() ffmpeg.KwArgs {

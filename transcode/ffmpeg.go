@@ -25,6 +25,18 @@ func openInput(path string, options ...ffmpeg.KwArgs) *ffmpeg.Stream {
 	return ffmpeg.Input(ffargs.File(path), append([]ffmpeg.KwArgs{guard}, options...)...)
 }
 
+// openSource is [openInput] for a video or a sound file, whose tracks ffmpeg is to find as ffprobe did.
+func openSource(file probe.File, options ...ffmpeg.KwArgs) *ffmpeg.Stream {
+	finding := ffmpeg.KwArgs{}
+	if file.Container.Format == "mpegts" {
+		finding["format"] = "mpegts" // it may start in mid-packet
+	}
+	if file.Container.LateTrack {
+		finding["probesize"], finding["analyzeduration"] = ffargs.FarAhead, ffargs.FarAhead
+	}
+	return openInput(file.Path, append(options, finding)...)
+}
+
 // writeOutput ends a graph in a file, with none of the source's tags or chapters. The options must name a format.
 func writeOutput(path string, streams []*ffmpeg.Stream, options ...ffmpeg.KwArgs) *ffmpeg.Stream {
 	bare := ffmpeg.KwArgs{"map_metadata": "-1", "map_chapters": "-1"}

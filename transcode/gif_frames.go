@@ -21,7 +21,7 @@ func (j job) withAnimation(ctx context.Context, want animationEncode, build func
 	resize := []string{fmt.Sprintf("scale=%d:%d:flags=lanczos", want.width, want.height), "format=bgra", "setsar=1"}
 	switch video := j.source.Video; {
 	case video != nil:
-		frames := chain(track(openInput(j.source.Path, j.decoding()), video.Index), steady)
+		frames := chain(track(openSource(j.source, j.decoding()), video.Index), steady)
 		frames, cleanUp, err := filterFrames(frames, j, want.width, want.height)
 		if err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/chatferry/chatferry/internal/mediatest"
 	"github.com/chatferry/chatferry/internal/photo/phototest"
@@ -126,5 +127,17 @@ func BenchmarkContactSheet(b *testing.B) {
 	}
 	for b.Loop() {
 		previewOf(b, path)
+	}
+}
+
+func TestARecordingThatChangesSizeHasAWholeSheet(t *testing.T) {
+	var joined []byte
+	for _, size := range []string{"96x64", "192x108", "48x32"} {
+		joined = append(joined, contentOf(t, mediatest.Make(t, "a.ts", testPattern+"-an -c:v libx264 -s "+size))...)
+	}
+	file := planFor(t, mediatest.Write(t, "a.ts", joined), transcode.Target{}).Source
+	preview, err := transcode.NewRunner(transcode.RunnerOptions{}).Preview(t.Context(), file)
+	if times := preview.FrameTimes; err != nil || len(times) != 9 || times[8] < 2900*time.Millisecond {
+		t.Errorf("frames at %v, %v", times, err)
 	}
 }

@@ -64,11 +64,17 @@ func (s sampler) shots(ctx context.Context) ([]shot, error) {
 
 // fromStart decodes a stretch from the start, and keeps frames evenly spaced over it.
 func (s sampler) fromStart(ctx context.Context, span time.Duration) ([]shot, error) {
-	frames := track(openInput(s.source.Path, s.decoding()), s.source.Video.Index)
-	if err := s.render(ctx, s.spread(frames, span)); err != nil {
+	// At a change of size ffmpeg would start the filters afresh, and they would forget what they had chosen.
+	frames := track(openSource(s.source, s.decoding(), ffmpeg.KwArgs{"reinit_filter": 0}), s.source.Video.Index)
+	if err := s.render(ctx, s.atOneSize(s.spread(frames, span))); err != nil {
 		return nil, err
 	}
 	return s.readSpread()
+}
+
+// atOneSize undoes any change of size midway, as when a recorded window is dragged larger.
+func (s sampler) atOneSize(frames *ffmpeg.Stream) *ffmpeg.Stream {
+	return chain(frames, fmt.Sprintf("scale=%d:%d", s.source.Video.Width, s.source.Video.Height), "setsar=1")
 }
 
 // render writes chosen frames of a video to the output, as they should be seen.

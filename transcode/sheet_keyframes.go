@@ -25,13 +25,11 @@ func (s sampler) fromKeyframes(ctx context.Context) ([]shot, error) {
 	if err != nil || len(keyframes) == 0 {
 		return nil, err
 	}
-	video := s.source.Video
 	var frames []*ffmpeg.Stream
 	var times []float64
 	for _, key := range keyframes {
 		input := openInput(key.path, s.decoding(), ffmpeg.KwArgs{"threads:v": 1, "nofind_stream_info": ""})
-		// A recording may change size midway, and only frames of one size can be joined.
-		frames = append(frames, chain(input.Video(), fmt.Sprintf("scale=%d:%d", video.Width, video.Height), "setsar=1"))
+		frames = append(frames, s.atOneSize(input.Video()))
 		times = append(times, key.seconds)
 	}
 	if err := s.render(ctx, ffmpeg.Concat(frames)); err != nil {
@@ -47,7 +45,7 @@ func (s sampler) cutKeyframes(ctx context.Context) ([]keyframe, error) {
 	var outputs []*ffmpeg.Stream
 	for i := range s.count {
 		moment := timing.Start + timing.Span*time.Duration(2*i+1)/time.Duration(2*s.count)
-		input := openInput(s.source.Path, quickOpen(s.source), ffmpeg.KwArgs{"ss": fmt.Sprintf("%f", moment.Seconds())})
+		input := openSource(s.source, quickOpen(s.source), ffmpeg.KwArgs{"ss": fmt.Sprintf("%f", moment.Seconds())})
 		packet, once := []*ffmpeg.Stream{track(input, s.source.Video.Index)}, ffmpeg.KwArgs{"c:v": "copy", "frames:v": 1}
 		outputs = append(outputs,
 			writeOutput(name(i), packet, once, ffmpeg.KwArgs{"format": "matroska"}),

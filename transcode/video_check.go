@@ -42,8 +42,14 @@ func checkVideo(ctx context.Context, job job, want expectation) (probe.File, err
 	return result, checkLength(job.source, result)
 }
 
-// checkLength compares when the last frames are shown. ffmpeg moves the start of the earliest track to zero.
+// checkLength compares how long the sounds last, and when the last frames are shown.
+// ffmpeg moves the start of the earliest track to zero.
 func checkLength(source, result probe.File) error {
+	if source.Audio != nil && result.Audio != nil {
+		if lost := lostSound(source.Audio.Duration, result.Audio.Duration); lost > 0 {
+			return failedCheck("its sound ends %s early", lost)
+		}
+	}
 	before, after := source.Video.Timing, result.Video.Timing
 	lead := before.Start
 	if source.Audio != nil {

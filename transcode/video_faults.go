@@ -20,6 +20,7 @@ const (
 	codeFrameRate = "frame-rate"
 	codeTooLarge  = "too-large"
 	codeLocation  = "location"
+	codeExtraData = "extra-data"
 )
 
 // faults collects the reasons whose condition holds.
@@ -86,6 +87,8 @@ func containerFaults(file probe.File) (found faults) {
 	found.note(container.Fragmented, "fragmented", "fragmented MP4")
 	found.note(container.ExtraTracks == 1, "extra-tracks", "1 extra track")
 	found.note(container.ExtraTracks > 1, "extra-tracks", "%d extra tracks", container.ExtraTracks)
+	found.note(container.StrayData, codeExtraData, "data outside its tracks")
+	found.note(file.Video.CameraData && !container.StrayData, codeExtraData, "a camcorder's notes in its frames")
 	found.note(file.Video.Color.HDRMetadata && file.Video.Color.HDR() == "", "hdr-metadata", "leftover HDR metadata")
 	found.note(file.HasLocation, codeLocation, "location metadata")
 	return found

@@ -27,7 +27,7 @@ func (r remux) recipe() string { return fmt.Sprintf("remux %+v", r.sound) }
 
 func (r remux) apply(ctx context.Context, job job) (probe.File, error) {
 	video := job.source.Video
-	input := openInput(job.source.Path, quickOpen(job.source))
+	input := openSource(job.source, quickOpen(job.source))
 	sounds, soundOptions := r.sound.streams(input, job.source)
 	streams := append([]*ffmpeg.Stream{track(input, video.Index)}, sounds...)
 	copying := ffmpeg.KwArgs{"c:v": "copy"}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/chatferry/chatferry/internal/mediatest"
+	"github.com/chatferry/chatferry/internal/mp4"
 	"github.com/chatferry/chatferry/probe"
 	"github.com/chatferry/chatferry/transcode"
 )
@@ -108,14 +109,6 @@ func TestARemuxKeepsEveryFrameBitForBit(t *testing.T) {
 	}
 }
 
-func TestACamcordersNotesAreRemovedFromCopiedFrames(t *testing.T) {
-	const notes = "17ee8c60-f84d-11d9-8cd6-0800200c9a66+MDPM-position"
-	_, result := fixVideo(t, mediatest.Make(t, "00001.mts", testPattern+"-c:v libx264 -c:a ac3 -bsf:v h264_metadata=sei_user_data="+notes), transcode.Target{})
-	if bytes.Contains(contentOf(t, result.Path), []byte("MDPM")) {
-		t.Error("the notes are still there")
-	}
-}
-
 func TestAVideoIsShrunkToALimitWithoutLosingItsEnd(t *testing.T) {
 	source := mediatest.Make(t, "noisy.mp4", "-f lavfi -i testsrc2=size=480x270:rate=30:duration=3,noise=alls=30:allf=t -f lavfi -i anoisesrc=d=3 -preset ultrafast")
 	for limit, width := range map[int64]int{300_000: 480, 45_000: 320} {
@@ -167,6 +160,38 @@ func TestAVideoThatStopsDecodingHalfwayIsAnErrorAndNotAShortResult(t *testing.T)
 	}
 }
 
+func TestSoundThatStopsDecodingHalfwayIsAnErrorAndNotSilence(t *testing.T) {
+	path := mediatest.Make(t, "a.mov", strings.ReplaceAll(testPattern, "duration=1", "duration=3")+"-c:a ac3")
+	data := contentOf(t, path)
+	err := mp4.View(path, func(movie *mp4.Movie) {
+		samples := slices.Collect(movie.First(mp4.Sound).Samples())
+		for _, sample := range samples[len(samples)/2:] {
+			clear(data[sample.Offset:][:sample.Len])
+		}
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	plan := planFor(t, mediatest.Write(t, "half.mov", data), transcode.Target{})
+	if _, err := runPlan(t, transcode.NewRunner(transcode.RunnerOptions{}), plan); !errors.Is(err, probe.ErrBadMedia) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestATrackThatStartsLateIsFoundAndKept(t *testing.T) {
+	const picture = "-f lavfi -i testsrc2=size=96x64:rate=10:duration=12 "
+	joinedLate := contentOf(t, mediatest.Make(t, "a.ts", picture+"-f lavfi -i sine=duration=12 -c:v libx264 -preset ultrafast -g 100 -c:a aac"))
+	for name, path := range map[string]string{
+		"picture": mediatest.Write(t, "a.ts", joinedLate[188*30:]),
+		"sound":   mediatest.Make(t, "a.ts", picture+"-itsoffset 10 -f lavfi -i sine=duration=2 -c:v libx264 -preset ultrafast -c:a aac"),
+	} {
+		plan, result := fixVideo(t, path, transcode.Target{})
+		if plan.Action != transcode.ActionRemux || result.Video.Timing.Frames < 20 || result.Audio.Duration < 11*time.Second {
+			t.Errorf("late %s: %s gave %+v and %+v", name, plan.Action, result.Video, result.Audio)
+		}
+	}
+}
+
 func TestAPlaylistPutInAVideosPlaceIsNotFollowed(t *testing.T) {
 	source := mediatest.Make(t, "a.mkv", testPattern+"-c:v mpeg4 -an")
 	plan := planFor(t, source, transcode.Target{})
@@ -193,39 +218,6 @@ func TestProgressRisesToOneAndCancellingLeavesNothing(t *testing.T) {
 	_, err = runner.Run(ctx, plan, filepath.Join(dir, "b"), transcode.RunOptions{Progress: func(float64) { cancel() }})
 	if left, _ := os.ReadDir(dir); !errors.Is(err, context.Canceled) || len(left) > 0 {
 		t.Errorf("got %v and %v", err, left)
-	}
-}
-
-func TestWithoutFFmpegAVideoGoesUnfixedButWithoutItsLocation(t *testing.T) {
-	subtitles := mediatest.Write(t, "drone.srt", []byte("1\n00:00:00,000 --> 00:00:01,000\n"+mediatest.Location+"\n"))
-	drone := filepath.Join(t.TempDir(), "drone.mp4")
-	mediatest.FFmpeg(t, "-i", mediatest.Path(t, mediatest.Phone), "-i", subtitles, "-c", "copy", "-c:s", "mov_text", drone)
-	matroska := mediatest.Make(t, "a.mkv", testPattern+"-an -metadata location="+mediatest.Location)
-	results := map[string]string{}
-	t.Run("hidden", func(t *testing.T) {
-		mediatest.HideFFmpeg(t)
-		for _, path := range []string{mediatest.Path(t, mediatest.Phone), drone} {
-			plan, result := fixVideo(t, path, transcode.Target{})
-			data := contentOf(t, result.Path)
-			if bytes.Contains(data, []byte("48.8584")) || bytes.Contains(data, []byte("loci")) || result.Size != plan.Source.Size || !strings.Contains(plan.Warning, "install ffmpeg with") {
-				t.Errorf("%s: %+v, warning %q", path, result, plan.Warning)
-			}
-			results[path] = string(data)
-		}
-		if plan := planFor(t, mediatest.Path(t, mediatest.WebM), transcode.Target{}); plan.Action != transcode.ActionNone || plan.Warning == "" {
-			t.Errorf("%s, warning %q", plan.Action, plan.Warning)
-		}
-		for path, mode := range map[string]transcode.Mode{matroska: transcode.Auto, drone: transcode.Always} {
-			file, _ := probe.Inspect(t.Context(), path)
-			if _, err := transcode.NewPlan(file, transcode.Target{Convert: mode}); !errors.Is(err, probe.ErrNoFFmpeg) {
-				t.Errorf("%s under %s: %v", path, mode, err)
-			}
-		}
-	})
-	for path, data := range results {
-		if streams := streamsOf(t, mediatest.Write(t, "a.mov", []byte(data))); !strings.Contains(streams, "codec_name=hevc") || !strings.Contains(streams, "nb_streams=2") {
-			t.Errorf("%s became %s", path, streams)
-		}
 	}
 }
 

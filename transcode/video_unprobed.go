@@ -17,6 +17,11 @@ func planUnprobedVideo(file probe.File, rules videoRules) (Plan, error) {
 	if rules.always {
 		return Plan{}, fmt.Errorf("%w, so the video cannot be encoded; %s", probe.ErrNoFFmpeg, probe.InstallHint())
 	}
+	// Only a file of the MP4 family is read without ffmpeg, and only a track in its index can be blanked.
+	if file.Container.Format == "" || file.Container.Fragmented && file.Container.ExtraTracks > 0 || file.Video != nil && file.Video.CameraData {
+		return Plan{}, fmt.Errorf("%w, so this video cannot be cleared of a location; %s, or send it as a file, with any location it holds",
+			probe.ErrNoFFmpeg, probe.InstallHint())
+	}
 	plan, err := planUntouchedVideo(file, rules, probe.InstallHint())
 	if err != nil {
 		return Plan{}, err
@@ -25,13 +30,10 @@ func planUnprobedVideo(file probe.File, rules videoRules) (Plan, error) {
 	var reasons faults
 	reasons.note(file.HasLocation, codeLocation, "location metadata")
 	reasons.note(file.Container.ExtraTracks > 0, "extra-tracks", "data tracks, which can hold a location")
-	if len(reasons) == 0 {
-		return plan, nil
+	reasons.note(file.Container.StrayData, codeExtraData, "data outside its tracks")
+	if len(reasons) > 0 {
+		plan.Action, plan.Reasons, plan.fix = ActionRemux, reasons, blankLocation{}
 	}
-	if file.Container.Format == "" || file.Container.Fragmented && file.Container.ExtraTracks > 0 {
-		return Plan{}, fmt.Errorf("%w, so the location cannot be removed from this video; %s", probe.ErrNoFFmpeg, probe.InstallHint())
-	}
-	plan.Action, plan.Reasons, plan.fix = ActionRemux, reasons, blankLocation{}
 	return plan, nil
 }
 

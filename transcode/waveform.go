@@ -25,7 +25,7 @@ func (r *Runner) Waveform(ctx context.Context, file probe.File) ([]byte, error) 
 	if file.Audio == nil {
 		return nil, fmt.Errorf("%w: this %s has no sound to draw", ErrUnsupported, file.MIME)
 	}
-	samples := ffmpeg.Output([]*ffmpeg.Stream{track(openInput(file.Path), file.Audio.Index)}, "pipe:1",
+	samples := ffmpeg.Output([]*ffmpeg.Stream{track(openSource(file), file.Audio.Index)}, "pipe:1",
 		ffmpeg.KwArgs{"format": "s16le", "ac": 1, "ar": 16000})
 	meter := &loudness{samplesPerBin: 1}
 	err = child.Program{Path: tools.FFmpeg, Args: append([]string{"-nostdin", "-loglevel", "error"}, samples.GetArgs()...), Stdout: meter}.Run(ctx)

@@ -123,6 +123,18 @@ func (b Box) Bytes() ([]byte, error) {
 	return payload, b.readAt(payload, b.Start)
 }
 
+// IsBlank reports whether a stretch of the file holds only zeros, as far as it lies in the payload.
+func (b Box) IsBlank(offset, length int64) bool {
+	var piece, zeros [4096]byte
+	for at, end := max(offset, b.Start), min(offset+length, b.End); at < end; at += int64(len(piece)) {
+		n := min(end-at, int64(len(piece)))
+		if b.readAt(piece[:n], at) != nil || !bytes.Equal(piece[:n], zeros[:n]) {
+			return false
+		}
+	}
+	return true
+}
+
 // Load reads the payload once, so that looking into the box costs no more system calls.
 func (b Box) Load() (Box, error) {
 	payload, err := b.Bytes()

@@ -14,6 +14,11 @@ const Containers = "mov,matroska,avi,asf,flv,live_flv,mpegts,mpeg,mpegvideo,mxf,
 	"mp3,aac,ac3,flac,wav,w64,aiff,amr,caf," +
 	"gif,apng,webp_anim,jpeg_pipe,png_pipe,webp_pipe,bmp_pipe,tiff_pipe"
 
+// FarAhead is a value for -probesize, in bytes, and for -analyzeduration, in microseconds. By default the search
+// for what each track holds ends after 5 MB or 5 seconds, which may be before a first key frame.
+// What is read meanwhile is held in memory.
+const FarAhead = "200000000"
+
 // File keeps a path from being read as an option or a protocol. The path must be absolute.
 func File(path string) string { return "file:" + path }
 

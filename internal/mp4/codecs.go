@@ -50,6 +50,16 @@ func (t *Track) HasHDRMetadata() bool {
 	return slices.ContainsFunc(hdrBoxes, func(kind string) bool { return t.extensions().Find(kind).Exists() })
 }
 
+// IsEncrypted reports a track under Common Encryption or Apple's FairPlay.
+func (t *Track) IsEncrypted() bool {
+	for description := range t.table.Find("stsd").Skip(8).Children() {
+		if slices.Contains([]string{"encv", "enca", "drmi", "drms"}, description.Type) {
+			return true
+		}
+	}
+	return false
+}
+
 // SoundFormat describes a sound track.
 type SoundFormat struct {
 	// Codec is ffmpeg's name for it.
@@ -57,21 +67,34 @@ type SoundFormat struct {
 	Channels, SampleRate int
 }
 
-// Sound describes an AAC-LC or 16-bit PCM track. It reports false for any other.
-func (t *Track) Sound() (SoundFormat, bool) {
+// soundHeader is the fixed part of a sound's description. From version 2 on its fields are placeholders.
+type soundHeader struct{ version, channels, depth, rate int }
+
+func (t *Track) soundHeader() (header soundHeader) {
 	fields := t.description.Skip(8).Fields()
-	version := fields.Uint(2)
+	header.version = int(fields.Uint(2))
 	fields.Skip(6)
-	channels, depth := int(fields.Uint(2)), fields.Uint(2)
+	header.channels, header.depth = int(fields.Uint(2)), int(fields.Uint(2))
 	fields.Skip(4)
-	rate := int(fields.Uint(2))
-	switch {
-	case version > 1:
-		return SoundFormat{}, false
+	header.rate = int(fields.Uint(2))
+	return header
+}
+
+// pcmFrameSize is the bytes that one moment of a 16-bit PCM track takes, and zero for any other track.
+func (t *Track) pcmFrameSize() int64 {
+	if header := t.soundHeader(); (t.Format == "sowt" || t.Format == "twos") && header.version <= 1 && header.depth == 16 {
+		return 2 * int64(header.channels)
+	}
+	return 0
+}
+
+// Sound describes an AAC-LC or little-endian 16-bit PCM track. It reports false for any other.
+func (t *Track) Sound() (SoundFormat, bool) {
+	switch header := t.soundHeader(); {
 	case t.Format == "sowt":
-		return SoundFormat{"pcm_s16le", channels, rate}, depth == 16 && channels > 0 && rate > 0
-	case t.Format == "mp4a":
-		extensions := t.description.Skip(28 + 16*int64(version))
+		return SoundFormat{"pcm_s16le", header.channels, header.rate}, t.pcmFrameSize() > 0 && header.rate > 0
+	case t.Format == "mp4a" && header.version <= 1:
+		extensions := t.description.Skip(28 + 16*int64(header.version))
 		if wave := extensions.Find("wave"); wave.Exists() {
 			extensions = wave
 		}

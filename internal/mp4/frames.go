@@ -1,7 +1,6 @@
 package mp4
 
 import (
-	"bytes"
 	"encoding/binary"
 	"iter"
 )
@@ -18,22 +17,37 @@ func (m *Movie) HoldsFrames(track *Track) bool {
 	return false
 }
 
-// endsInZeros recognises a download that was given its full size and never filled.
-func (m *Movie) endsInZeros(track *Track) bool {
+// hasBlankFrames recognises a download that was given its full size and never filled.
+// Its pieces may have come in any order, so frames are looked at throughout, the last among them.
+func (m *Movie) hasBlankFrames(track *Track) bool {
+	const looks, opening = 8, 16
 	if classifiers[track.Format] == nil {
 		return false
 	}
-	var last Span
+	left, _ := track.sizes()
+	step := max(1, left/looks)
 	for sample := range track.Samples() {
-		last = sample
+		if left--; left%step == 0 && sample.Len > 0 && m.root.IsBlank(sample.Offset, min(sample.Len, opening)) {
+			return true
+		}
 	}
-	start, err := m.read(Span{last.Offset, min(last.Len, 16)})
-	return err == nil && len(start) > 0 && len(bytes.Trim(start, "\x00")) == 0
+	return false
+}
+
+// Opening returns at most n bytes of the picture's first frame.
+func (m *Movie) Opening(n int64) []byte {
+	if track := m.First(Picture); track != nil {
+		for first := range track.Samples() {
+			opening, _ := m.read(Span{first.Offset, min(first.Len, n)})
+			return opening
+		}
+	}
+	return nil
 }
 
 func (m *Movie) read(span Span) ([]byte, error) {
 	box := m.root
-	box.Start, box.End = span.Offset, span.Offset+span.Len
+	box.Start, box.End = span.Offset, span.end()
 	return box.Bytes()
 }
 

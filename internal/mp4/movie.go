@@ -110,13 +110,13 @@ func (m *Movie) readLayout() {
 	}
 }
 
-// CheckWhole fails with [ErrCutShort] if the file ends before its picture or sound does.
+// CheckWhole fails with [ErrCutShort] if part of the picture or the sound is missing.
 func (m *Movie) CheckWhole() error {
 	if m.Fragmented && m.mediaIsCut {
 		return ErrCutShort
 	}
 	for _, track := range m.Tracks {
-		if (track.Kind == Picture || track.Kind == Sound) && (track.mediaEnd() > m.root.End || m.endsInZeros(&track)) {
+		if track.Plays() && (track.mediaEnd() > m.root.End || m.hasBlankFrames(&track)) {
 			return ErrCutShort
 		}
 	}

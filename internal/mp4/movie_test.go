@@ -59,6 +59,18 @@ func TestDisposableFramesAreThoseThatTheDecoderCanSkip(t *testing.T) {
 	}
 }
 
+func TestSoundInQuickTimesOldTablesIsNotStrayData(t *testing.T) {
+	for _, format := range []string{"sowt", "ima4"} {
+		data := bytes.ReplaceAll(mediatest.Read(t, mediatest.PCM), []byte("sowt"), []byte(format))
+		const eachAt = 11
+		data[bytes.LastIndex(data, []byte("stsz"))+eachAt] = 1
+		movie, err := mp4.Read(bmff.Root(bytes.NewReader(data), int64(len(data))))
+		if err != nil || len(movie.StrayData()) > 0 {
+			t.Errorf("%s: %v, %v", format, movie.StrayData(), err)
+		}
+	}
+}
+
 func FuzzAnyIndexIsReadWithinBounds(f *testing.F) {
 	for _, name := range []string{mediatest.Located, mediatest.Phone, mediatest.PCM, mediatest.HDR10} {
 		data := mediatest.Read(f, name)
@@ -74,6 +86,11 @@ func FuzzAnyIndexIsReadWithinBounds(f *testing.F) {
 		for _, box := range movie.LocationBoxes() {
 			if box.Offset < 0 || box.End > int64(len(data)) {
 				t.Errorf("%+v is outside the file", box)
+			}
+		}
+		for _, span := range movie.StrayData() {
+			if span.Offset < 0 || span.Offset+span.Len > int64(len(data)) {
+				t.Errorf("%+v is outside the file", span)
 			}
 		}
 		for _, track := range movie.Tracks {

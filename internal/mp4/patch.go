@@ -9,13 +9,18 @@ import (
 	"github.com/chatferry/chatferry/internal/bmff"
 )
 
-// BlankLocation erases, in place, every box that holds a location and every track that could.
+// BlankLocation erases, in place, every box that holds a location, and the tracks and stray data that could.
 // No byte moves, so the index stays true.
 func BlankLocation(path string) error {
 	return patch(path, func(file *os.File, movie *Movie) error {
 		boxes := movie.LocationBoxes()
+		for _, span := range movie.StrayData() {
+			if err := zero(file, span, movie.root.End); err != nil {
+				return err
+			}
+		}
 		for _, track := range movie.Tracks {
-			if track.Kind == Picture || track.Kind == Sound {
+			if track.Plays() {
 				continue
 			}
 			if movie.Fragmented {
@@ -87,7 +92,7 @@ func blank(file *os.File, boxes []bmff.Box) error {
 // zero clears a span, as far as limit.
 func zero(file *os.File, span Span, limit int64) error {
 	var zeros [4096]byte
-	end := min(span.Offset+span.Len, limit)
+	end := min(span.end(), limit)
 	for at := span.Offset; at < end; at += int64(len(zeros)) {
 		if _, err := file.WriteAt(zeros[:min(end-at, int64(len(zeros)))], at); err != nil {
 			return err

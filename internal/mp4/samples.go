@@ -8,6 +8,8 @@ const maxSamples = 1 << 22
 // Span is a stretch of a file.
 type Span struct{ Offset, Len int64 }
 
+func (s Span) end() int64 { return s.Offset + s.Len }
+
 // run is a value that holds for count samples in a row.
 type run struct {
 	count int
@@ -29,6 +31,9 @@ func (t *Track) runs(table string) iter.Seq[run] {
 func (t *Track) sizes() (count int, next func(n int) int64) {
 	fields := t.table.Find("stsz").Skip(4).Fields()
 	if each := int64(fields.Uint(4)); each != 0 {
+		if each == 1 {
+			each = max(1, t.pcmFrameSize())
+		}
 		return int(fields.Uint(4)), func(n int) int64 { return int64(n) * each }
 	}
 	return fields.Count(4, 4), func(n int) (total int64) {
@@ -37,6 +42,12 @@ func (t *Track) sizes() (count int, next func(n int) int64) {
 		}
 		return total
 	}
+}
+
+// statesSizes reports whether the table gives true sizes. QuickTime's old tables say 1 for sound of any kind.
+func (t *Track) statesSizes() bool {
+	table := t.table.Find("stsz")
+	return table.Exists() && (t.Kind != Sound || t.pcmFrameSize() > 0 || table.Skip(4).Fields().Uint(4) != 1)
 }
 
 // Bytes is the size of the track's media.
@@ -78,20 +89,29 @@ func (t *Track) Samples() iter.Seq[Span] {
 				if !yield(sample) {
 					return
 				}
-				offset, left = offset+sample.Len, left-1
+				offset, left = sample.end(), left-1
 			}
 		}
 	}
 }
 
-func (t *Track) mediaEnd() (end int64) {
-	left, next := t.sizes()
-	for offset, samples := range t.chunks() {
-		samples = min(samples, left)
-		if size := next(samples); size > 0 {
-			end = max(end, offset+size)
+// chunkSpans yields where each run of adjacent samples lies.
+func (t *Track) chunkSpans() iter.Seq[Span] {
+	return func(yield func(Span) bool) {
+		left, next := t.sizes()
+		for offset, samples := range t.chunks() {
+			samples = min(samples, left)
+			if size := next(samples); size > 0 && !yield(Span{offset, size}) {
+				return
+			}
+			left -= samples
 		}
-		left -= samples
+	}
+}
+
+func (t *Track) mediaEnd() (end int64) {
+	for chunk := range t.chunkSpans() {
+		end = max(end, chunk.end())
 	}
 	return end
 }

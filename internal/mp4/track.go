@@ -57,6 +57,9 @@ func (t *Track) readEdits(movieTimescale float64) {
 	}
 }
 
+// Plays reports a picture or a sound, as opposed to subtitles and data.
+func (t *Track) Plays() bool { return t.Kind == Picture || t.Kind == Sound }
+
 // Extent says, in seconds, when the track starts and ends, and how much of its media the edit list hides.
 func (t *Track) Extent() (start, end, hidden float64) {
 	stored := 0.0
@@ -89,10 +92,8 @@ func (t *Track) FrameTimes() (shown []float64, hidden int) {
 	for _, edit := range t.edits {
 		first, _ := slices.BinarySearch(stored, edit.from-slack)
 		last, _ := slices.BinarySearch(stored, edit.from+edit.length-slack)
-		for _, time := range stored[first:max(first, last)] {
-			if len(shown) < maxSamples {
-				shown = append(shown, edit.at+time-edit.from)
-			}
+		for _, time := range stored[first:min(max(first, last), first+maxSamples-len(shown))] {
+			shown = append(shown, edit.at+time-edit.from)
 		}
 	}
 	return shown, max(0, len(stored)-len(shown))
