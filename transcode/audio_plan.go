@@ -75,20 +75,6 @@ func planVoice(file probe.File, limits Limits) (Plan, error) {
 	return audioAim{form: FormVoice, rule: limits.rule(FormVoice), formats: voiceFormats, channels: 1, bitratePerChannel: 48000}.plan(file)
 }
 
-// planUnprobedAudio lets sound go unconverted when there is no ffmpeg, but never with its location.
-func planUnprobedAudio(file probe.File) (Plan, error) {
-	plan := untouched(file, FormAudio)
-	plan.warn(withoutFFmpeg("audio"))
-	if !file.HasLocation {
-		return plan, nil
-	}
-	if file.Container.Format == "" {
-		return Plan{}, fmt.Errorf("%w, so the location cannot be removed from this audio; %s", probe.ErrNoFFmpeg, probe.InstallHint())
-	}
-	plan.Action, plan.Reasons, plan.fix = ActionRemux, []Reason{{codeLocation, "location metadata"}}, blankLocation{}
-	return plan, nil
-}
-
 // audioAim is what a chat wants of a sound in one form.
 type audioAim struct {
 	form                        Form
@@ -112,7 +98,7 @@ func (a audioAim) plan(file probe.File) (Plan, error) {
 	reasons.note(!format.takes(audio), "audio-codec", "audio codec %s", audio.Codec)
 	reasons.note(format.takes(audio) && !format.holds(file), "container", "container %s", file.Container.Format)
 	reasons.note(audio.Channels > a.channels, "audio-channels", "%d audio channels", audio.Channels)
-	reasons.note(file.Container.ExtraTracks > 1, "extra-tracks", "extra tracks") // one is a cover
+	reasons.note(file.Container.ExtraTracks > 1, codeExtraTracks, "extra tracks") // one is a cover
 	reasons.note(file.Container.Fragmented, "fragmented", "fragmented MP4")
 	reasons.note(file.HasLocation, codeLocation, "location metadata")
 	reasons.overLimit(file.Size, a.rule.MaxBytes)

@@ -3,7 +3,6 @@ package transcode
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/chatferry/chatferry/probe"
 )
@@ -74,81 +73,4 @@ func planUntouched(file probe.File, target Target) (Plan, error) {
 		return Plan{}, fmt.Errorf("%w: %s does not take %s as %s; let it be converted", ErrUnsupported, target.Limits.name(), plan.MIME, target.As)
 	}
 	return plan, nil
-}
-
-// admit holds a plan to what the chat takes. What it refuses in its own form goes as a document, still cleaned.
-func (l Limits) admit(plan Plan) (Plan, error) {
-	// An encode aims at the limit of its form. Anything else keeps about the source's size.
-	fits := func(form Form) bool {
-		return plan.Action != ActionNone && !keepsSize(plan) || within(plan.Source.Size, l.MaxBytesFor(form))
-	}
-	taken := func(form Form) bool { return l.support(form, plan.MIME) >= Converted }
-	switch {
-	case taken(plan.Form) && fits(plan.Form):
-		return plan, nil
-	case taken(FormFile) && fits(FormFile):
-		plan.warn(fmt.Sprintf("%s does not take this %s as %s, so it goes as a file", l.name(), plan.MIME, plan.Form))
-		plan.Form = FormFile
-		return plan, nil
-	case !taken(plan.Form) && !taken(FormFile):
-		return Plan{}, fmt.Errorf("%w: %s does not take %s attachments; share a link to the file", ErrUnsupported, l.name(), plan.MIME)
-	case !taken(plan.Form):
-		plan.Form = FormFile
-	}
-	advice := "share a link to it"
-	if plan.Source.Unprobed {
-		advice += ", or to have it shrunk " + probe.InstallHint()
-	}
-	return Plan{}, fmt.Errorf("%w: the file is %s and the limit is %s; %s",
-		ErrTooLarge, sizeText(plan.Source.Size), sizeText(l.MaxBytesFor(plan.Form)), advice)
-}
-
-// keepsSize reports a fix that overwrites bytes and moves none.
-func keepsSize(plan Plan) bool { return plan.fix == scrub{} || plan.fix == blankLocation{} }
-
-// within reports a size that a limit allows, where zero is no limit.
-func within(size, limit int64) bool { return limit == 0 || size <= limit }
-
-// support is what the chat does with a type in a form. Where it does not say, it is taken to accept.
-func (l Limits) support(form Form, mime string) Support {
-	if rule, listed := l.Rules[form]; l.Rules != nil && (!listed || len(rule.MIMETypes) > 0) {
-		return rule.Accepts(mime)
-	}
-	return Supported
-}
-
-// rule returns what to aim for in a form, with the transport's ceiling folded in.
-// Where the chat names no types, or refuses the form, the aim is those that open anywhere.
-func (l Limits) rule(form Form) Rule {
-	rule, listed := l.Rules[form]
-	if rule.MaxBytes = l.MaxBytesFor(form); !listed {
-		rule.MaxBytes = l.MaxBytesFor(FormFile)
-	}
-	if len(rule.MIMETypes) == 0 {
-		rule.MIMETypes = opensAnywhere()[form].MIMETypes
-	}
-	return rule
-}
-
-func opensAnywhere() map[Form]Rule {
-	return map[Form]Rule{
-		FormImage: takes(0, "image", "jpeg", "png", "gif"),
-		FormGIF:   takes(0, "image", "gif"),
-		FormAudio: takes(0, "audio", "mp4", "mpeg", "aac", "wav", "flac"),
-		FormVoice: takes(0, "audio", "ogg; codecs=opus"),
-	}
-}
-
-func (p *Plan) warn(warning string) {
-	p.Warning = strings.TrimPrefix(p.Warning+"; "+warning, "; ")
-}
-
-// overLimit notes a file that is too large as it is.
-func (f *faults) overLimit(size, limit int64) {
-	f.note(!within(size, limit), codeTooLarge, "%s, over the limit of %s", sizeText(size), sizeText(limit))
-}
-
-// withoutFFmpeg is the warning for a file that goes unfixed.
-func withoutFFmpeg(what string) string {
-	return fmt.Sprintf("ffmpeg is not installed, so the %s was not converted; %s", what, probe.InstallHint())
 }

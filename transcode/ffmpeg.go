@@ -2,14 +2,13 @@ package transcode
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	ffmpeg "github.com/u2takey/ffmpeg-go"
@@ -52,45 +51,6 @@ func chain(stream *ffmpeg.Stream, filters ...string) *ffmpeg.Stream {
 	return stream
 }
 
-// ffmpegError is a run that ffmpeg gave up on.
-type ffmpegError struct{ *child.Failure }
-
-func (e ffmpegError) Error() string {
-	if complaint := ffargs.Complaint(e.Stderr); complaint != "" {
-		return "ffmpeg failed: " + complaint
-	}
-	return "ffmpeg failed: " + e.Err.Error()
-}
-
-// Unwrap classifies the failure. Unless this ffmpeg lacks something or was killed, the input is to blame.
-func (e ffmpegError) Unwrap() error {
-	switch {
-	case e.says("Unknown encoder", "Unknown decoder", "ecoder (codec", "no decoder found", "No such filter", "Unrecognized option"):
-		return ErrUnsupported
-	case e.Stderr == "":
-		return e.Err
-	}
-	return probe.ErrBadMedia
-}
-
-func (e ffmpegError) says(phrases ...string) bool {
-	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(e.Stderr, phrase) })
-}
-
-// writeFailures are the ways in which the disk, and not the media, ends a run.
-var writeFailures = []struct {
-	phrase string
-	cause  syscall.Errno
-	advice string
-}{
-	{"No space left on device", syscall.ENOSPC, "the disk is full; free some space"},
-	{"uota exceeded", syscall.EDQUOT, "the disk quota is used up; free some space"},
-	{"File too large", syscall.EFBIG, "the disk takes no file this large"},
-	{"Read-only file system", syscall.EROFS, "choose a folder that can be written"},
-	{"Permission denied", syscall.EACCES, "check the permissions of the file and the folder"},
-	{"No such file or directory", syscall.ENOENT, "the file or the folder has gone"},
-}
-
 // runFFmpeg runs a graph that ends in [writeOutput], in the output's folder, and reports progress against the source's length.
 // A failure of ffmpeg's own is an [ffmpegError].
 func (j job) runFFmpeg(ctx context.Context, graph *ffmpeg.Stream, globalArgs ...string) error {
@@ -105,16 +65,10 @@ func (j job) runFFmpeg(ctx context.Context, graph *ffmpeg.Stream, globalArgs ...
 		// Older versions exit with success when the disk fills during the last write.
 		FailsOn: []string{"Error writing trailer", "Error closing file"},
 	}.Run(ctx)
-	failure, failed := errors.AsType[*child.Failure](err)
-	if !failed {
-		return err
+	if failure, failed := errors.AsType[*child.Failure](err); failed {
+		return cmp.Or(diskFailure(failure, filepath.Dir(j.output)), error(ffmpegError{failure}))
 	}
-	for _, write := range writeFailures {
-		if strings.Contains(failure.Stderr, write.phrase) {
-			return fmt.Errorf("cannot write to %s (%w): %s", filepath.Dir(j.output), write.cause, write.advice)
-		}
-	}
-	return ffmpegError{failure}
+	return err
 }
 
 // progressReader follows the "key=value" lines that ffmpeg's -progress writes.

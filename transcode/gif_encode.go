@@ -58,20 +58,13 @@ func (a animationEncode) writeMP4(ctx context.Context, job job) error {
 	// Flat colours and dither need more bits for each pixel than film does.
 	bitrate := max(2_000_000, int(ceilingDensity*a.rate*float64(a.width*a.height)))
 	size := picture{width: a.width, height: a.height, rate: a.rate, maxBitrate: bitrate, bufferBits: bitrate}
-	for {
-		encoder, err := build.softwareEncoder()
-		if err != nil {
-			return err
-		}
-		err = job.withAnimation(ctx, a, func(frames *ffmpeg.Stream) *ffmpeg.Stream {
+	return build.withSoftwareEncoder(func(software encoder) error {
+		return job.withAnimation(ctx, a, func(frames *ffmpeg.Stream) *ffmpeg.Stream {
 			frames = chain(chain(frames, onWhite...), "scale=out_color_matrix=bt709:out_range=tv", "format=yuv420p")
 			frames = chain(frames, label(probe.Color{Matrix: "bt709", Transfer: "bt709", Primaries: "bt709"})...)
-			return writeOutput(job.output, []*ffmpeg.Stream{frames}, mp4Options(), ffmpeg.KwArgs{"c:v": encoder.name}, encoder.options(size, job.Threads))
+			return writeOutput(job.output, []*ffmpeg.Stream{frames}, mp4Options(), ffmpeg.KwArgs{"c:v": software.name}, software.options(size, job.Threads))
 		})
-		if !build.learnFrom(err, encoder) {
-			return err
-		}
-	}
+	})
 }
 
 // writeGIF reads the frames twice, first to choose the colours. One pass would hold them all in memory.

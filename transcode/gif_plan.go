@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/chatferry/chatferry/internal/photo"
 	"github.com/chatferry/chatferry/probe"
 )
 
@@ -91,14 +90,14 @@ func planAnimationEncode(file probe.File, target Target, way loop, reasons fault
 	} else {
 		encoded.rate = animationRate(file.Picture.Tick)
 	}
-	if longest = time.Duration(tighter(int(longest.Seconds()), int(rule.MaxDuration.Seconds()))) * time.Second; file.Duration > longest {
+	if longest = tighter(longest, rule.MaxDuration); file.Duration > longest {
 		return Plan{}, fmt.Errorf("%w: it lasts %s, and a GIF for this chat at most %s; trim it, or send it as it is",
 			ErrTooLarge, file.Duration.Round(time.Second), longest)
 	}
 	encoded.width, encoded.height = file.Width, file.Height
 	encoded = encoded.scaledBy(min(boundedBy(file, rule), float64(longSide)/float64(max(file.Width, file.Height))))
 	plan := Plan{Source: file, Action: ActionEncode, Reasons: reasons, Form: way.form, MIME: way.mime, Extension: ".mp4", fix: encoded}
-	if way.mime == photo.GIF {
+	if way.mime == mimeGIF {
 		plan.Extension = ".gif"
 	}
 	plan.heavy = file.Kind == probe.KindVideo || file.Duration.Seconds()*encoded.rate*float64(encoded.width*encoded.height) > 50e6
@@ -126,7 +125,7 @@ func planSilentVideo(file probe.File, rules videoRules, form Form) (Plan, error)
 	}
 	plan.Source, plan.Form = file, form
 	if file.Audio != nil {
-		plan.Reasons = slices.DeleteFunc(plan.Reasons, func(r Reason) bool { return r.Code == "extra-tracks" && file.Container.ExtraTracks == 0 })
+		plan.Reasons = slices.DeleteFunc(plan.Reasons, func(r Reason) bool { return r.Code == codeExtraTracks && file.Container.ExtraTracks == 0 })
 		plan.Reasons = append(plan.Reasons, Reason{"has-audio", "sound, which a GIF does not have"})
 		plan.fix = silenced{plan.fix}
 	}

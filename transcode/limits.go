@@ -1,6 +1,7 @@
 package transcode
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -72,12 +73,14 @@ type Limits struct {
 
 // MaxBytesFor returns the largest file the chat takes in a form, or zero when there is no bound.
 func (l Limits) MaxBytesFor(form Form) int64 {
-	own := l.Rules[form].MaxBytes
-	if own == 0 || l.MaxBytes == 0 {
-		return max(own, l.MaxBytes)
-	}
-	return min(own, l.MaxBytes)
+	return tighter(l.Rules[form].MaxBytes, l.MaxBytes)
 }
+
+// tighter returns the lower of two bounds, where zero is no bound.
+func tighter[T cmp.Ordered](a, b T) T { return cmp.Or(min(a, b), a, b) }
+
+// within reports a size that a limit allows, where zero is no limit.
+func within(size, limit int64) bool { return limit == 0 || size <= limit }
 
 // CheckCaption returns nil when the chat will show the caption whole on an attachment of
 // this form, and otherwise an error that wraps [ErrCaptionLost] and says why.

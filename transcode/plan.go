@@ -3,6 +3,7 @@ package transcode
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/chatferry/chatferry/probe"
 )
@@ -19,9 +20,6 @@ const (
 	ActionRemux  Action = "remux"  // the picture is copied; what surrounds it is repaired
 	ActionEncode Action = "encode" // the picture is made anew
 )
-
-// Reason is one thing wrong with a file. Code is stable, for scripts; Text is for people.
-type Reason struct{ Code, Text string }
 
 // Plan says what is wrong with a file and what will be done about it.
 type Plan struct {
@@ -45,6 +43,10 @@ type fix interface {
 	recipe() string
 	// apply writes the job's output, checks it, and returns its facts.
 	apply(ctx context.Context, job job) (probe.File, error)
+}
+
+func (p *Plan) warn(warning string) {
+	p.Warning = strings.TrimPrefix(p.Warning+"; "+warning, "; ")
 }
 
 // Heavy reports a video encode, which keeps every core that it is given busy.

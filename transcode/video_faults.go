@@ -1,7 +1,6 @@
 package transcode
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
@@ -14,23 +13,6 @@ const (
 	// maxSide is the longest side that every phone decodes.
 	maxSide = 1920
 )
-
-// The reason codes that other rules ask about.
-const (
-	codeFrameRate = "frame-rate"
-	codeTooLarge  = "too-large"
-	codeLocation  = "location"
-	codeExtraData = "extra-data"
-)
-
-// faults collects the reasons whose condition holds.
-type faults []Reason
-
-func (f *faults) note(holds bool, code, format string, args ...any) {
-	if holds {
-		*f = append(*f, Reason{Code: code, Text: fmt.Sprintf(format, args...)})
-	}
-}
 
 // pictureFaults lists what only encoding the picture can mend.
 func pictureFaults(video *probe.Video) (found faults) {
@@ -85,8 +67,8 @@ func containerFaults(file probe.File) (found faults) {
 	found.note(container.Format != "mp4", "container", "container %s", container.Format)
 	found.note(container.Format == "mp4" && container.IndexLast, "index-last", "index at the end")
 	found.note(container.Fragmented, "fragmented", "fragmented MP4")
-	found.note(container.ExtraTracks == 1, "extra-tracks", "1 extra track")
-	found.note(container.ExtraTracks > 1, "extra-tracks", "%d extra tracks", container.ExtraTracks)
+	found.note(container.ExtraTracks == 1, codeExtraTracks, "1 extra track")
+	found.note(container.ExtraTracks > 1, codeExtraTracks, "%d extra tracks", container.ExtraTracks)
 	found.note(container.StrayData, codeExtraData, "data outside its tracks")
 	found.note(file.Video.CameraData && !container.StrayData, codeExtraData, "a camcorder's notes in its frames")
 	found.note(file.Video.Color.HDRMetadata && file.Video.Color.HDR() == "", "hdr-metadata", "leftover HDR metadata")

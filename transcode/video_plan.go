@@ -33,10 +33,7 @@ func videoRulesFor(target Target, form Form) videoRules {
 	return rules
 }
 
-// tighter returns the lower of two bounds, where zero is no bound.
-func tighter(a, b int) int { return cmp.Or(min(a, b), a, b) }
-
-func (r videoRules) fits(size int64) bool { return r.MaxBytes == 0 || size <= r.MaxBytes }
+func (r videoRules) fits(size int64) bool { return within(size, r.MaxBytes) }
 
 // planVideo plans a video that is sent as a video.
 func planVideo(file probe.File, target Target) (Plan, error) {
@@ -58,8 +55,8 @@ func planUntouchedVideo(file probe.File, rules videoRules, advice string) (Plan,
 		return Plan{}, fmt.Errorf("%w: the video is %s and the limit is %s; to shrink it, %s",
 			ErrTooLarge, sizeText(file.Size), sizeText(rules.MaxBytes), advice)
 	}
-	plan := Plan{Source: file, Action: ActionNone, Form: FormVideo, MIME: file.MIME}
-	if file.MIME == "video/mp4" {
+	plan := untouched(file, FormVideo)
+	if file.MIME == mimeMP4 {
 		plan.Extension = ".mp4"
 	}
 	return plan, nil
@@ -75,9 +72,9 @@ func planVideoFix(file probe.File, rules videoRules) (Plan, error) {
 	picture.note(rules.always && len(picture) == 0, "requested", "encoding was requested")
 	reasons := slices.Concat(picture, soundFaults(file.Audio), containerFaults(file))
 	reasons.note(rules.needsSound && file.Audio == nil, "no-audio", "no audio track")
-	reasons.note(!rules.fits(file.Size), codeTooLarge, "%s, over the limit of %s", sizeText(file.Size), sizeText(rules.MaxBytes))
+	reasons.overLimit(file.Size, rules.MaxBytes)
 
-	plan := Plan{Source: file, Action: ActionNone, Reasons: reasons, Form: FormVideo, MIME: "video/mp4", Extension: ".mp4"}
+	plan := Plan{Source: file, Action: ActionNone, Reasons: reasons, Form: FormVideo, MIME: mimeMP4, Extension: ".mp4"}
 	if len(reasons) == 0 {
 		return plan, nil
 	}

@@ -12,8 +12,6 @@ import (
 	"github.com/chatferry/chatferry/probe"
 )
 
-const fixedMark = ".fixed"
-
 // task is one input file.
 type task struct {
 	// shown is the input as the user would write it.
@@ -68,7 +66,7 @@ func (l *inputs) addFolder(shown, folder string, keepName bool) error {
 		if err != nil || entry.IsFolder {
 			return err
 		}
-		if strings.HasSuffix(userpath.Stem(path), fixedMark) {
+		if strings.HasSuffix(userpath.Stem(path), userpath.FixedMark) {
 			l.skipped++
 			return nil
 		}
@@ -97,14 +95,14 @@ func (l *inputs) add(t task, path, relative string) {
 		path = filepath.Join(l.outDir, relative)
 	}
 	base := userpath.Stem(path)
-	t.stem = base + fixedMark
+	t.stem = base + userpath.FixedMark
 	for n := 1; l.stems[strings.ToLower(t.stem)]; n++ {
 		// "clip.mov" after "clip.mp4" becomes "clip-mov", and only then a number.
 		suffix := fmt.Sprint(n)
 		if n == 1 {
 			suffix = cmp.Or(strings.TrimPrefix(filepath.Ext(path), "."), suffix)
 		}
-		t.stem = base + "-" + suffix + fixedMark
+		t.stem = base + "-" + suffix + userpath.FixedMark
 	}
 	l.stems[strings.ToLower(t.stem)] = true
 	l.tasks = append(l.tasks, t)

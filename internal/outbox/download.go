@@ -22,8 +22,6 @@ import (
 	"github.com/chatferry/chatferry/transcode"
 )
 
-const fixedMark = ".fixed"
-
 func (r *run) downloadAll(ctx context.Context) {
 	present := r.alreadyThere()
 	var downloads errgroup.Group
@@ -67,7 +65,7 @@ func (r *run) alreadyThere() map[string][]string {
 func (r *run) download(ctx context.Context, item *Item, kin []string) (err error) {
 	item.Status = Done
 	for _, name := range kin {
-		if strings.Count(name, fixedMark) == strings.Count(item.Task.Source.Name, fixedMark) { // not its fixed copy
+		if strings.Count(name, userpath.FixedMark) == strings.Count(item.Task.Source.Name, userpath.FixedMark) { // not its fixed copy
 			item.Status, item.Result.Path = Skipped, filepath.Join(r.job.Spec.Folder, name)
 		}
 	}
@@ -228,7 +226,7 @@ func (r *run) examine(ctx context.Context, item *Item) error {
 }
 
 func (r *run) fixedCopy(ctx context.Context, item *Item, in *pipeline.Input, plan transcode.Plan) (string, error) {
-	wanted := userpath.Stem(item.Result.Path) + fixedMark + plan.Extension
+	wanted := userpath.Stem(item.Result.Path) + userpath.FixedMark + plan.Extension
 	if _, err := os.Stat(wanted); err == nil && item.Status == Skipped {
 		return wanted, nil
 	}

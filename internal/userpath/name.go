@@ -9,6 +9,9 @@ import (
 	"github.com/chatferry/chatferry/internal/plain"
 )
 
+// FixedMark comes before the extension in the name of a fixed copy, as in "clip.fixed.mp4".
+const FixedMark = ".fixed"
+
 // maxNameBytes leaves room, within the usual 255, for a date in front and ".fixed.mp4" behind.
 const maxNameBytes = 200
 

@@ -29,12 +29,31 @@ func planUnprobedVideo(file probe.File, rules videoRules) (Plan, error) {
 	plan.Warning = "ffmpeg is not installed, so the video was not fixed and may not play; " + probe.InstallHint()
 	var reasons faults
 	reasons.note(file.HasLocation, codeLocation, "location metadata")
-	reasons.note(file.Container.ExtraTracks > 0, "extra-tracks", "data tracks, which can hold a location")
+	reasons.note(file.Container.ExtraTracks > 0, codeExtraTracks, "data tracks, which can hold a location")
 	reasons.note(file.Container.StrayData, codeExtraData, "data outside its tracks")
 	if len(reasons) > 0 {
 		plan.Action, plan.Reasons, plan.fix = ActionRemux, reasons, blankLocation{}
 	}
 	return plan, nil
+}
+
+// planUnprobedAudio lets sound go unconverted when there is no ffmpeg, but never with its location.
+func planUnprobedAudio(file probe.File) (Plan, error) {
+	plan := untouched(file, FormAudio)
+	plan.warn(withoutFFmpeg("audio"))
+	if !file.HasLocation {
+		return plan, nil
+	}
+	if file.Container.Format == "" {
+		return Plan{}, fmt.Errorf("%w, so the location cannot be removed from this audio; %s", probe.ErrNoFFmpeg, probe.InstallHint())
+	}
+	plan.Action, plan.Reasons, plan.fix = ActionRemux, []Reason{{codeLocation, "location metadata"}}, blankLocation{}
+	return plan, nil
+}
+
+// withoutFFmpeg is the warning for a file that goes unfixed.
+func withoutFFmpeg(what string) string {
+	return fmt.Sprintf("ffmpeg is not installed, so the %s was not converted; %s", what, probe.InstallHint())
 }
 
 // blankLocation copies a movie and erases its location from the copy.
