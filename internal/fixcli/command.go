@@ -24,6 +24,7 @@ type options struct {
 // Command builds the fix-video command.
 func Command(c *console.Console) *cobra.Command {
 	var o options
+	var shell string
 	cmd := &cobra.Command{
 		Use:   "fix-video [flags] FILE|FOLDER...",
 		Short: "Make videos play on any phone",
@@ -33,8 +34,18 @@ A result is NAME.fixed.mp4 beside its input, which is never changed. Folders are
 searched for videos; a photo or a sound file is fixed too when named itself.
 Exit codes: 0 done, 1 something failed, 2 wrong usage, 3 --check found something to fix.`,
 		Example: "  fix-video IMG_0042.MOV\n  fix-video --for discord --out-dir ready ~/Movies/trip",
-		Args:    cobra.MinimumNArgs(1),
+		// Scripts come from a flag, since a subcommand would shadow a file of its name.
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+		Args: func(cmd *cobra.Command, paths []string) error {
+			if shell != "" {
+				return cobra.ExactArgs(0)(cmd, paths)
+			}
+			return cobra.MinimumNArgs(1)(cmd, paths)
+		},
 		RunE: func(cmd *cobra.Command, paths []string) error {
+			if shell != "" {
+				return writeCompletion(cmd, shell)
+			}
 			if err := o.resolve(paths); err != nil {
 				return err
 			}
@@ -51,9 +62,24 @@ Exit codes: 0 done, 1 something failed, 2 wrong usage, 3 --check found something
 	flags.StringVar(&o.preview, "preview", "", "write a contact sheet of the one result to `FILE.jpg`")
 	flags.BoolVar(&o.force, "force", false, "replace existing results")
 	flags.BoolVar(&c.JSON, "json", false, "print one JSON object for each file")
+	console.Choice(cmd, flags, &shell, "completion", "print the completion script for a `SHELL`: bash, zsh, fish or powershell", "bash", "zsh", "fish", "powershell")
 	cmd.MarkFlagsMutuallyExclusive("output", "out-dir")
+	_ = cmd.MarkFlagDirname("out-dir")
 	_ = cmd.RegisterFlagCompletionFunc("for", cobra.FixedCompletions(transcode.Networks(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
+}
+
+func writeCompletion(cmd *cobra.Command, shell string) error {
+	switch out := cmd.OutOrStdout(); shell {
+	case "bash":
+		return cmd.GenBashCompletionV2(out, true)
+	case "zsh":
+		return cmd.GenZshCompletion(out)
+	case "fish":
+		return cmd.GenFishCompletion(out, true)
+	default:
+		return cmd.GenPowerShellCompletionWithDesc(out)
+	}
 }
 
 // resolve turns the flags' text into a target and absolute paths.

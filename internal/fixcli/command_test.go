@@ -136,6 +136,20 @@ func TestBadInputAndBadUsageAreToldApart(t *testing.T) {
 	wantText(t, fixVideo(t, 1, "--check", "a.mp4"), "install")
 }
 
+func TestCompletionsComeFromAFlagSoThatEveryWordIsAFile(t *testing.T) {
+	inFolder(t, map[string]string{"completion": mediatest.Fine, "help": mediatest.Fine})
+	for _, name := range []string{"completion", "help"} {
+		wantText(t, fixVideo(t, 0, name), name+": fine as it is")
+	}
+	for shell, want := range map[string]string{
+		"bash": "complete -o default -F __start_fix-video", "zsh": "#compdef fix-video", "fish": "complete -c fix-video", "powershell": "Register-ArgumentCompleter",
+	} {
+		wantText(t, fixVideo(t, 0, "--completion", shell), want)
+	}
+	wantText(t, fixVideo(t, 0, "__complete", "a.mov", "--for", ""), "telegram")
+	fixVideo(t, 2, "--completion", "bash", "help")
+}
+
 func TestAResultFitsItsNetworkAndComesWithASheet(t *testing.T) {
 	inFolder(t, nil)
 	silent := mediatest.Make(t, "silent.mp4", "-f lavfi -i testsrc2=s=160x96:d=1 -c:v libx264 -pix_fmt yuv420p -movflags +faststart")
