@@ -23,7 +23,7 @@ func TestAVideoThatIsCutShortIsRefused(t *testing.T) {
 		"unfilled":    append(fine[:len(fine)/2:len(fine)/2], make([]byte, len(fine)-len(fine)/2)...),
 	}
 	for name, options := range map[string]string{"a.mkv": "-c:a aac", "a.avi": "-an", "a.flv": "-an", "a.wmv": "-an", "a.mp4": "-g 10 -movflags frag_keyframe+empty_moov"} {
-		whole := contentOf(t, mediatest.Make(t, name, strings.ReplaceAll(oneSecond, "duration=1", "duration=3")+options))
+		whole := mediatest.Content(t, mediatest.Make(t, name, strings.ReplaceAll(oneSecond, "duration=1", "duration=3")+options))
 		damaged[name] = whole[:len(whole)/2]
 	}
 	for name, data := range damaged {
@@ -39,7 +39,7 @@ func TestALongVideoThatLacksOnlyItsLastSecondsIsRefused(t *testing.T) {
 		if file := inspectVideo(t, path); file.Duration != 100*time.Second {
 			t.Errorf("%s lasts %s", name, file.Duration)
 		}
-		whole := contentOf(t, path)
+		whole := mediatest.Content(t, path)
 		// AVI and Matroska end in an index.
 		index := max(0, bytes.LastIndex(whole, []byte("idx1")), bytes.LastIndex(whole, []byte("\x1c\x53\xbb\x6b")))
 		end := len(whole)

@@ -100,15 +100,6 @@ func TestTheAnswerIsTheSameWithATokenToKeepFromFFprobe(t *testing.T) {
 	}
 }
 
-func contentOf(tb testing.TB, path string) []byte {
-	tb.Helper()
-	data, err := os.ReadFile(path)
-	if err != nil {
-		tb.Fatal(err)
-	}
-	return data
-}
-
 func box(kind, payload string) string {
 	return string(binary.BigEndian.AppendUint32(nil, uint32(8+len(payload)))) + kind + payload
 }
@@ -116,7 +107,7 @@ func box(kind, payload string) string {
 // withBox copies a movie whose index is last, with a new box in place of its tags, or after the index.
 func withBox(tb testing.TB, path, kind, payload string, inside bool) string {
 	tb.Helper()
-	data := contentOf(tb, path)
+	data := mediatest.Content(tb, path)
 	if !inside {
 		return mediatest.Write(tb, "a.mp4", append(data, box(kind, payload)...))
 	}
@@ -172,7 +163,7 @@ func TestTheMovingPictureAndTheMainSoundAreChosen(t *testing.T) {
 }
 
 func TestSpatialSoundGivesWayToATrackThatCanBeDecoded(t *testing.T) {
-	data := contentOf(t, mediatest.Make(t, "a.mov", oneSecond+"-map 0 -map 1 -map 1 -c:a:0 pcm_s24le -c:a:1 aac"))
+	data := mediatest.Content(t, mediatest.Make(t, "a.mov", oneSecond+"-map 0 -map 1 -map 1 -c:a:0 pcm_s24le -c:a:1 aac"))
 	if file := inspectVideo(t, mediatest.Write(t, "a.mov", bytes.ReplaceAll(data, []byte("in24"), []byte("apac")))); file.Audio.Index != 2 {
 		t.Errorf("chose %+v", file.Audio)
 	}
@@ -185,7 +176,7 @@ func TestLengthAndRateAreMeasuredAndNotBelieved(t *testing.T) {
 	if math.Abs(file.Video.Timing.Rate-20) > 0.1 || (file.Duration-2*time.Second).Abs() > 10*time.Millisecond {
 		t.Errorf("%s at %g fps", file.Duration, file.Video.Timing.Rate)
 	}
-	part := contentOf(t, mediatest.Make(t, "a.ts", oneSecond+"-c:v libx264 -an"))
+	part := mediatest.Content(t, mediatest.Make(t, "a.ts", oneSecond+"-c:v libx264 -an"))
 	if file := inspectVideo(t, mediatest.Write(t, "joined.ts", slices.Concat(part[100:188], part, part))); (file.Duration - 2*time.Second).Abs() > 100*time.Millisecond {
 		t.Errorf("two recordings joined last %s", file.Duration)
 	}

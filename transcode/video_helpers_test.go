@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/chatferry/chatferry/internal/mediatest"
 	"github.com/chatferry/chatferry/probe"
 	"github.com/chatferry/chatferry/transcode"
 )
@@ -59,11 +60,4 @@ func sizeLimit(bytes int64) transcode.Target {
 	return transcode.Target{Limits: transcode.Limits{MaxBytes: bytes}}
 }
 
-func contentOf(tb testing.TB, path string) []byte {
-	tb.Helper()
-	data, err := os.ReadFile(path)
-	if err != nil {
-		tb.Fatal(err)
-	}
-	return data
-}
+var contentOf = mediatest.Content

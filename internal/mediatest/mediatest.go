@@ -51,7 +51,13 @@ func Path(tb testing.TB, name string) string {
 // Read returns the bytes of a committed file.
 func Read(tb testing.TB, name string) []byte {
 	tb.Helper()
-	data, err := os.ReadFile(Path(tb, name))
+	return Content(tb, Path(tb, name))
+}
+
+// Content returns the bytes of any file.
+func Content(tb testing.TB, path string) []byte {
+	tb.Helper()
+	data, err := os.ReadFile(path)
 	if err != nil {
 		tb.Fatal(err)
 	}
