@@ -41,9 +41,9 @@ func newPicture(file probe.File, rules videoRules, budget int64) (picture, bool)
 		p.unwatched = true
 		return p, true
 	}
-	// The encoder starts with a full buffer, so that is spent too.
+	// The encoder starts with a full buffer, so that is spent too. It holds at least one frame's share.
 	length := max(file.Duration.Seconds(), 1/p.rate)
-	buffered := min(2, length/8)
+	buffered := max(min(2, length/8), 1/p.rate)
 	bitrate := 8 * float64(budget) / (length + buffered)
 	// A screen recording needs far fewer bits than its size suggests, and its source shows that.
 	needed := min(floorDensity, 2*density(file.Video)) * min(1, cmp.Or(file.Video.Timing.Rate, p.rate)/p.rate)
@@ -53,8 +53,7 @@ func newPicture(file probe.File, rules videoRules, budget int64) (picture, bool)
 		}
 	}
 	p.maxBitrate = min(p.maxBitrate, int(bitrate))
-	// An encoder's buffer holds at least one frame's share.
-	p.bufferBits = int(float64(p.maxBitrate) * max(buffered, 1/p.rate))
+	p.bufferBits = int(float64(p.maxBitrate) * buffered)
 	const fewestBits = 2000
 	return p, bitrate >= max(fewestBits, needed*p.pixelRate()/2)
 }
