@@ -5,6 +5,7 @@ before:
   hooks:
     - mkdir -p bin/completions
     - sh -ec 'for shell in bash zsh fish powershell; do go run ./cmd/chatferry completion $shell >bin/completions/chatferry.$shell; done'
+    - sh -ec 'for shell in bash zsh fish powershell; do go run ./cmd/fix-video --completion $shell >bin/completions/fix-video.$shell; done'
 
 builds:
   - &build
@@ -71,6 +72,12 @@ nfpms:
         dst: /usr/share/zsh/vendor-completions/_chatferry
       - src: bin/completions/chatferry.fish
         dst: /usr/share/fish/vendor_completions.d/chatferry.fish
+      - src: bin/completions/fix-video.bash
+        dst: /usr/share/bash-completion/completions/fix-video
+      - src: bin/completions/fix-video.zsh
+        dst: /usr/share/zsh/vendor-completions/_fix-video
+      - src: bin/completions/fix-video.fish
+        dst: /usr/share/fish/vendor_completions.d/fix-video.fish
 
 checksum:
   name_template: checksums.txt
