@@ -1,7 +1,6 @@
 package probe
 
 import (
-	"bytes"
 	"time"
 
 	"github.com/chatferry/chatferry/internal/h264"
@@ -12,7 +11,7 @@ import (
 var (
 	profileNames   = map[int]string{66: "Baseline", 77: "Main", 100: "High"}
 	primariesNames = map[int]string{h264.Unspecified: "", 1: "bt709", 5: "bt470bg", 6: "smpte170m", 12: "smpte432"}
-	transferNames  = map[int]string{h264.Unspecified: "", 1: "bt709", 6: "smpte170m", 13: "iec61966-2-1"}
+	transferNames  = map[int]string{h264.Unspecified: "", 1: "bt709", 4: "bt470m", 5: "bt470bg", 6: "smpte170m", 11: "iec61966-2-4", 13: "iec61966-2-1"}
 	matrixNames    = map[int]string{h264.Unspecified: "", 1: "bt709", 5: "bt470bg", 6: "smpte170m"}
 )
 
@@ -82,7 +81,9 @@ func ordinaryVideo(track *mp4.Track, index int) *Video {
 }
 
 func (v *Video) readIndex(track *mp4.Track) {
-	v.Timing, v.Bytes = measure(track.FrameTimes()), track.Bytes()
+	times, hidden := track.FrameTimes()
+	_, end, _ := track.Extent()
+	v.Timing, v.Bytes = measure(times, end, hidden), track.Bytes()
 }
 
 func (a *Audio) readIndex(track *mp4.Track) {
@@ -102,26 +103,4 @@ func movieLength(movie *mp4.Movie) time.Duration {
 		}
 	}
 	return seconds(length)
-}
-
-// sketch fills in what can be told of a file without ffprobe.
-func sketch(content *content, movie *mp4.Movie, file *File) {
-	if movie == nil {
-		file.HasLocation = bytes.Contains(bytes.ToUpper(content.head), []byte("LOCATION"))
-		return
-	}
-	// With no [Video] to carry them, a camcorder's notes count as what they may hold.
-	file.HasLocation = file.HasLocation || holdsCameraData(content, movie)
-	file.Duration = movieLength(movie)
-	for _, track := range movie.Tracks {
-		if !track.Plays() {
-			file.Container.ExtraTracks++
-		}
-	}
-	if track := movie.First(mp4.Picture); track != nil {
-		file.Width, file.Height = track.Width, track.Height
-		if rotation, _ := orientation(track.Matrix); rotation%180 != 0 {
-			file.Width, file.Height = file.Height, file.Width
-		}
-	}
 }

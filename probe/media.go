@@ -93,7 +93,7 @@ func (f *File) summariseTracks() {
 		return
 	}
 	f.Kind, f.MIME = KindVideo, "video/"+subtype
-	f.Duration = max(f.Duration, video.Timing.Start+video.Timing.length())
+	f.Duration = max(f.Duration, video.Timing.End())
 	f.Width, f.Height = max(1, int(math.Round(float64(video.Width)*video.PixelAspect))), video.Height
 	if slices.Contains([]int{90, -90}, video.Rotation) {
 		f.Width, f.Height = f.Height, f.Width

@@ -100,7 +100,8 @@ func (r *report) video(stream *ffprobe.Stream, track *mp4.Track) *Video {
 		video.Rotation, video.Mirrored = orientation(parseMatrix(matrix.Data))
 	}
 	if log := r.packets[stream.Index]; log != nil {
-		video.Timing, video.Bytes = measure(log.since(r.Format.StartTimeSeconds), log.hidden), log.bytes
+		origin := r.Format.StartTimeSeconds
+		video.Timing, video.Bytes = measure(log.since(origin), log.end-origin, log.hidden), log.bytes
 		video.Timing.Unordered = log.untimed > 0 && stream.HasBFrames > 0
 	} else if track != nil {
 		video.readIndex(track)

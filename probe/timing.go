@@ -13,6 +13,8 @@ type Timing struct {
 	Frames, Hidden int
 	// Start is when the first frame appears, and Span the time from then until the last one does.
 	Start, Span time.Duration
+	// Hold is how much longer than the others the last frame stays, as when a screen recording ends on a still.
+	Hold time.Duration `json:",omitzero"`
 	// Rate is the average number of frames a second; UsualRate leaves pauses and bursts out.
 	// Both are zero for a single frame.
 	Rate, UsualRate float64
@@ -27,10 +29,19 @@ type Timing struct {
 const (
 	stillSeconds = 0.2
 	maxStills    = 64
+	shortestHold = time.Second / 2
 )
 
-// measure summarises the seconds at which frames are shown, which must be in order.
-func measure(times []float64, hidden int) Timing {
+// measure summarises the seconds at which frames are shown, which must be in order, and at which the last one ends.
+func measure(times []float64, end float64, hidden int) Timing {
+	timing := measureStarts(times, hidden)
+	if hold := seconds(end) - timing.End(); timing.Frames > 0 && hold >= shortestHold {
+		timing.Hold = hold
+	}
+	return timing
+}
+
+func measureStarts(times []float64, hidden int) Timing {
 	timing := Timing{Frames: len(times), Hidden: hidden}
 	if len(times) == 0 {
 		return timing
@@ -84,12 +95,13 @@ func usualRate(gaps []float64) float64 {
 	return count / total
 }
 
-// length is how long the track plays, giving the last frame its usual time.
-func (t Timing) length() time.Duration {
-	if t.UsualRate == 0 {
-		return t.Span
+// End is when the last frame has had its time.
+func (t Timing) End() time.Duration {
+	end := t.Start + t.Span + t.Hold
+	if t.UsualRate > 0 {
+		end += seconds(1 / t.UsualRate)
 	}
-	return t.Span + seconds(1/t.UsualRate)
+	return end
 }
 
 func seconds(s float64) time.Duration {

@@ -64,6 +64,7 @@ func TestTheIndexAloneSaysWhatFFprobeWould(t *testing.T) {
 		"-profile:v baseline -vf scale=100:50,setsar=1 -ac 2 -ar 44100",
 		"-profile:v main -pix_fmt yuvj420p -vf setparams=colorspace=bt470bg:color_trc=smpte170m:color_primaries=smpte432 -ac 6",
 		"-x264-params cqm=jvt -output_ts_offset 0.5",
+		"-vf setparams=color_trc=iec61966-2-4",
 	} {
 		path := mediatest.Make(t, "a.mp4", oneSecond+options)
 		quick := inspectVideo(t, path)

@@ -60,8 +60,12 @@ func checkLength(source, result probe.File) error {
 		slack += time.Duration(float64(time.Second) / before.Rate)
 	}
 	want, got := before.Start+before.Span, after.Start+after.Span
-	if got < want-max(lead, 0)-slack || got > want-min(lead, 0)+slack {
+	if got < want-max(lead, 0)-slack || got > want+before.Hold-min(lead, 0)+slack {
 		return failedCheck("its picture lasts %.1f s, not %.1f s", got.Seconds(), (want - lead).Seconds())
+	}
+	// A player holds the last frame for as long as any track lasts.
+	if end := want + before.Hold - max(lead, 0); result.Duration < end-slack {
+		return failedCheck("it ends at %.1f s, not %.1f s", result.Duration.Seconds(), end.Seconds())
 	}
 	return nil
 }

@@ -21,12 +21,9 @@ func quickOpen(file probe.File) ffmpeg.KwArgs {
 	audio := file.Audio
 	startsAtZero := file.Video.Timing.Start == 0 || audio != nil && audio.Start == 0
 	plainSound := audio == nil || audio.Profile == "LC" || audio.Codec == "pcm_s16le"
-	switch {
-	case hasIndex(file) && startsAtZero && plainSound && isCameraCodec(file.Video):
+	if hasIndex(file) && startsAtZero && plainSound && isCameraCodec(file.Video) {
 		// ffmpeg would decode frames twice, first to learn what the index already says, and when the file starts.
 		return ffmpeg.KwArgs{"nofind_stream_info": ""}
-	case file.Container.Format == "mpegts":
-		return ffmpeg.KwArgs{"format": "mpegts"} // it may start in mid-packet
 	}
 	return nil
 }
@@ -113,7 +110,7 @@ func blocksStayFaint(video *probe.Video, track *mp4.Track) bool {
 // They are when a camera or an editor alternates B-frames in a fixed pattern, and the rate is halved.
 func dropsOnlyDisposableFrames(movie *mp4.Movie, track *mp4.Track, timing probe.Timing, p picture) bool {
 	step := wholeStep(timing, p.rate)
-	if !tooFast(timing) || step == 0 || timing.Hidden > 0 {
+	if !tooFast(timing) || step == 0 || timing.Hidden > 0 || timing.Hold > 0 {
 		return false
 	}
 	frames := slices.SortedFunc(movie.Frames(track), func(a, b mp4.Frame) int { return cmp.Compare(a.Time, b.Time) })

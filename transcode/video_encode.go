@@ -87,7 +87,7 @@ func (e encode) withSoftware(ctx context.Context, job job, build build) (result 
 
 func (e encode) attempt(ctx context.Context, job job, build build, encoder encoder) (probe.File, error) {
 	video := job.source.Video
-	input := openInput(job.source.Path, quickOpen(job.source), decoderOptions(job),
+	input := openSource(job.source, quickOpen(job.source), decoderOptions(job),
 		decoderShortcuts(job.source, e.picture, encoder), withoutReservedColors(video, build))
 	frames, cleanUp, err := filterPicture(track(input, video.Index), job, e.picture)
 	if err != nil {

@@ -3,7 +3,6 @@ package transcode
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"runtime"
 	"slices"
 	"strconv"
@@ -26,7 +25,9 @@ func filterPicture(frames *ffmpeg.Stream, job job, p picture) (_ *ffmpeg.Stream,
 	cleanUp = func() {}
 
 	frames = chain(frames, deinterlace(video)...)
-	frames = chain(frames, dropFrames(video.Timing, p.rate)...)
+	timing, holding := holdLastFrame(video.Timing)
+	frames = chain(frames, holding...)
+	frames = chain(frames, dropFrames(timing, p.rate)...)
 	frames = chain(frames, resize(video, width, height, color)...)
 	if needsToneMap(color) {
 		if frames, cleanUp, err = toneMap(frames, job, color, width, height); err != nil {
@@ -55,40 +56,6 @@ func deinterlace(video *probe.Video) []string {
 		return nil
 	}
 	return []string{"yadif=mode=send_frame"}
-}
-
-// dropFrames lowers the rate. The fps filter alone would repeat frames to fill pauses,
-// and where the rate is halved the slightest jitter would make it choose unevenly.
-func dropFrames(timing probe.Timing, rate float64) []string {
-	if !tooFast(timing) {
-		return nil
-	}
-	onGrid := fmt.Sprintf("fps=%f:eof_action=pass", rate)
-	if step := wholeStep(timing, rate); step > 0 {
-		return []string{fmt.Sprintf("select=not(mod(round((t-start_t)*%f),%d))", timing.Rate, step), onGrid}
-	}
-	if timing.Steady {
-		return []string{onGrid}
-	}
-	// Keep a frame whenever one is due, or nearly. Register 0 holds when that is.
-	nearly := min(0.5/timing.UsualRate, 0.5/rate)
-	var keep strings.Builder
-	fmt.Fprintf(&keep, "select=if(not(n)+gte(t+%f,ld(0)),1+0*st(0,if(n,max(ld(0),t),t)+%f),0)", nearly, 1/rate)
-	// The frame before a pause is the one that is looked at, and the last one sets the length.
-	for _, frame := range timing.Stills {
-		fmt.Fprintf(&keep, "+eq(n,%d)", frame)
-	}
-	fmt.Fprintf(&keep, "+eq(n,%d)*gt(t-prev_selected_t,0.1)", timing.Frames-1)
-	return []string{keep.String()}
-}
-
-// wholeStep returns n if a rate takes every nth frame of a steady source, and otherwise zero.
-func wholeStep(timing probe.Timing, rate float64) int {
-	step := timing.Rate / rate
-	if !timing.Steady || math.Abs(step-math.Round(step)) > 1e-6 {
-		return 0
-	}
-	return int(math.Round(step))
 }
 
 // resize also converts to limited range and 4:2:0, all in one pass.

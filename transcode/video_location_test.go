@@ -76,6 +76,8 @@ func TestWithoutFFmpegAVideoGoesUnfixedButWithoutItsLocation(t *testing.T) {
 	drone := filepath.Join(t.TempDir(), "drone.mp4")
 	mediatest.FFmpeg(t, "-i", mediatest.Path(t, mediatest.Phone), "-i", subtitles, "-c", "copy", "-c:s", "mov_text", drone)
 	matroska := mediatest.Make(t, "a.mkv", testPattern+"-an -metadata location="+mediatest.Location)
+	lateTag := mediatest.Write(t, "late.webm", slices.Concat(contentOf(t, mediatest.Path(t, mediatest.WebM)), make([]byte, 1<<20), []byte("Location")))
+	camcorder := mediatest.Make(t, "a.ts", testPattern+"-an")
 	results := map[string]string{}
 	t.Run("hidden", func(t *testing.T) {
 		mediatest.HideFFmpeg(t)
@@ -87,10 +89,12 @@ func TestWithoutFFmpegAVideoGoesUnfixedButWithoutItsLocation(t *testing.T) {
 			}
 			results[path] = string(data)
 		}
-		if plan := planFor(t, mediatest.Path(t, mediatest.HDR10), transcode.Target{}); plan.Action != transcode.ActionNone || plan.Warning == "" {
-			t.Errorf("%s, warning %q", plan.Action, plan.Warning)
+		for _, name := range []string{mediatest.HDR10, mediatest.WebM} {
+			if plan := planFor(t, mediatest.Path(t, name), transcode.Target{}); plan.Action != transcode.ActionNone || plan.Warning == "" {
+				t.Errorf("%s: %s, warning %q", name, plan.Action, plan.Warning)
+			}
 		}
-		for path, mode := range map[string]transcode.Mode{matroska: transcode.Auto, mediatest.Path(t, mediatest.WebM): transcode.Auto, drone: transcode.Always} {
+		for path, mode := range map[string]transcode.Mode{matroska: transcode.Auto, lateTag: transcode.Auto, camcorder: transcode.Auto, drone: transcode.Always} {
 			file, _ := probe.Inspect(t.Context(), path)
 			if _, err := transcode.NewPlan(file, transcode.Target{Convert: mode}); !errors.Is(err, probe.ErrNoFFmpeg) {
 				t.Errorf("%s under %s: %v", path, mode, err)

@@ -1,6 +1,7 @@
 package transcode_test
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -68,6 +69,48 @@ func TestAPauseIsNotPaddedAndShowsTheFrameBeforeIt(t *testing.T) {
 	got := frameNumbers(t, result.Path)
 	if !slices.Contains(got, 41) || !slices.Contains(got, 100) || len(got) > 33 || result.Video.Timing.Frames != len(got) {
 		t.Errorf("kept %v in %d frames", got, result.Video.Timing.Frames)
+	}
+}
+
+// endingOnAStill writes a second of numbered frames, and makes the last one stay until the fourth second.
+func endingOnAStill(tb testing.TB, rate, options string) string {
+	tb.Helper()
+	path := mediatest.Make(tb, "still.mp4", counter(rate, 1)+options+" -bf 0 -use_editlist 0 -video_track_timescale 6000")
+	data := mediatest.Content(tb, path)
+	// The table of durations has one run. A second, for the last frame, takes the place of the key frames' table.
+	table := bytes.LastIndex(data, []byte("stts")) - 4
+	number := func(at int) uint32 { return binary.BigEndian.Uint32(data[table+at:]) }
+	frames, ticks, room := number(16), number(20), number(0)+number(24)
+	patch, err := binary.Append(nil, binary.BigEndian, []uint32{room, number(4), 0, 2, frames - 1, ticks, 1, 3*6000 + ticks})
+	if err != nil || number(12) != 1 || string(data[table+28:table+32]) != "stss" {
+		tb.Fatalf("unexpected index %q, %v", data[table:], err)
+	}
+	copy(data[table:], patch)
+	binary.BigEndian.PutUint32(data[bytes.LastIndex(data, []byte("mdhd"))+20:], 4*6000)
+	return mediatest.Write(tb, "still.mp4", data)
+}
+
+func TestAVideoThatEndsOnAStillKeepsItsLength(t *testing.T) {
+	for name, test := range map[string]struct {
+		rate, options string
+		action        transcode.Action
+		frames        int
+	}{
+		"copied":       {"30", "-vf setsar=1 -pix_fmt yuv420p", transcode.ActionRemux, 30},
+		"encoded":      {"30", "-pix_fmt yuvj420p", transcode.ActionEncode, 31},
+		"rate lowered": {"60", "-pix_fmt yuv420p", transcode.ActionEncode, 32},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			plan, result := fixVideo(t, endingOnAStill(t, test.rate, test.options), transcode.Target{})
+			shown := frameNumbers(t, result.Path)
+			if plan.Action != test.action || result.Video.Timing.Frames != test.frames || shown[len(shown)-1] != plan.Source.Video.Timing.Frames-1 {
+				t.Errorf("%s kept %v in %d frames", plan.Action, shown, result.Video.Timing.Frames)
+			}
+			if math.Abs(result.Duration.Seconds()-4) > 0.1 {
+				t.Errorf("it lasts %s", result.Duration)
+			}
+		})
 	}
 }
 

@@ -17,8 +17,7 @@ func planUnprobedVideo(file probe.File, rules videoRules) (Plan, error) {
 	if rules.always {
 		return Plan{}, fmt.Errorf("%w, so the video cannot be encoded; %s", probe.ErrNoFFmpeg, probe.InstallHint())
 	}
-	// Only a file of the MP4 family is read without ffmpeg, and only a track in its index can be blanked.
-	if file.Container.Format == "" || file.Container.Fragmented && file.Container.ExtraTracks > 0 || file.Video != nil && file.Video.CameraData {
+	if !canClearLocation(file) {
 		return Plan{}, fmt.Errorf("%w, so this video cannot be cleared of a location; %s, or send it as a file, with any location it holds",
 			probe.ErrNoFFmpeg, probe.InstallHint())
 	}
@@ -37,6 +36,19 @@ func planUnprobedVideo(file probe.File, rules videoRules) (Plan, error) {
 	return plan, nil
 }
 
+// canClearLocation reports a file that is known to hold no location, or whose location can be blanked in place.
+func canClearLocation(file probe.File) bool {
+	switch file.Container.Format {
+	case "":
+		return false // camcorders and dashcams write theirs in forms that no search would know
+	case "matroska":
+		return !file.HasLocation
+	}
+	// Only a track in the index can be blanked.
+	hidesData := file.Container.Fragmented && file.Container.ExtraTracks > 0 || file.Video != nil && file.Video.CameraData
+	return !hidesData
+}
+
 // planUnprobedAudio lets sound go unconverted when there is no ffmpeg, but never with its location.
 func planUnprobedAudio(file probe.File) (Plan, error) {
 	plan := untouched(file, FormAudio)
@@ -44,7 +56,7 @@ func planUnprobedAudio(file probe.File) (Plan, error) {
 	if !file.HasLocation {
 		return plan, nil
 	}
-	if file.Container.Format == "" {
+	if !canClearLocation(file) {
 		return Plan{}, fmt.Errorf("%w, so the location cannot be removed from this audio; %s", probe.ErrNoFFmpeg, probe.InstallHint())
 	}
 	plan.Action, plan.Reasons, plan.fix = ActionRemux, []Reason{{codeLocation, "location metadata"}}, blankLocation{}
