@@ -11,7 +11,7 @@ import (
 )
 
 // Version changes whenever a remembered [File] may no longer be what [Inspect] would return.
-const Version = 3
+const Version = 4
 
 // Kind is the broad class of a file's content.
 type Kind string

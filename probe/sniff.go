@@ -133,7 +133,7 @@ func streamType(head []byte) string {
 		return "video/mxf"
 	case starts("caff"):
 		return "audio/x-caf"
-	case slices.ContainsFunc(packetLayouts, func(layout packetLayout) bool { return layout.fits(head) }):
+	case plainPackets.fits(head), timedPackets.fits(head):
 		return mimeTransportStream
 	}
 	return ""
@@ -145,8 +145,8 @@ const syncByte = 0x47
 // packetLayout is the size of a transport stream's packets, and where the first sync byte is.
 type packetLayout struct{ size, syncAt int }
 
-// packetLayouts are the plain one, and that of camcorders and discs, which put a time before each packet.
-var packetLayouts = []packetLayout{{size: 188}, {size: 192, syncAt: 4}}
+// Camcorders and discs put a time before each packet.
+var plainPackets, timedPackets = packetLayout{size: 188}, packetLayout{size: 192, syncAt: 4}
 
 func (l packetLayout) fits(head []byte) bool {
 	const fewest = 5

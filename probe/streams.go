@@ -29,7 +29,7 @@ func describeWithFFprobe(ctx context.Context, program string, content *content, 
 		return err
 	}
 	if movie == nil {
-		file.Container.Format = answer.demuxer()
+		file.Container.Format, file.Container.StopsAbruptly = answer.demuxer(), plainPackets.endsMidPacket(content)
 	}
 	if answer.isCutShort(content) {
 		return content.damaged(mp4.ErrCutShort)

@@ -14,6 +14,7 @@ type Timing struct {
 	// Start is when the first frame appears, and Span the time from then until the last one does.
 	Start, Span time.Duration
 	// Hold is how much longer than the others the last frame stays, as when a screen recording ends on a still.
+	// It is zero for a single frame.
 	Hold time.Duration `json:",omitzero"`
 	// Rate is the average number of frames a second; UsualRate leaves pauses and bursts out.
 	// Both are zero for a single frame.
@@ -35,7 +36,7 @@ const (
 // measure summarises the seconds at which frames are shown, which must be in order, and at which the last one ends.
 func measure(times []float64, end float64, hidden int) Timing {
 	timing := measureStarts(times, hidden)
-	if hold := seconds(end) - timing.End(); timing.Frames > 0 && hold >= shortestHold {
+	if hold := seconds(end) - timing.End(); timing.Frames > 1 && hold >= shortestHold {
 		timing.Hold = hold
 	}
 	return timing

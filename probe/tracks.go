@@ -18,6 +18,8 @@ type Container struct {
 	StrayData bool `json:",omitzero"`
 	// LateTrack reports a track that ffmpeg makes sense of only if it is told to read far ahead.
 	LateTrack bool `json:",omitzero"`
+	// StopsAbruptly reports an MPEG-TS that ends in mid-packet, as a stopped capture does and an unfinished copy too.
+	StopsAbruptly bool `json:",omitzero"`
 }
 
 // Video describes a picture track. Codec, pixel format and colour names are ffmpeg's.

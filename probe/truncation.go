@@ -13,7 +13,7 @@ func (r *report) isCutShort(c *content) bool {
 	promised, statedSize := r.Format.DurationSeconds, int64(0)
 	switch r.demuxer() {
 	case "mpegts":
-		return endsMidPacket(c)
+		return timedPackets.endsMidPacket(c) // a camcorder finishes its files, where a capture just stops
 	case "asf":
 		// ffprobe discards the header's duration when the size is wrong.
 		return c.size < statedASFSize(c.head)
@@ -51,17 +51,12 @@ func (r *report) packetsEnd() (end float64) {
 	return end
 }
 
-// endsMidPacket is the one sign of a cut in a transport stream: recorders write whole packets.
+// endsMidPacket is the one sign of a cut in a transport stream.
 // A stream that also starts in mid-packet was taken out of a longer one on purpose.
-func endsMidPacket(c *content) bool {
-	for _, layout := range packetLayouts {
-		if layout.fits(c.head) {
-			var first [1]byte
-			_, err := c.ReadAt(first[:], c.size-c.size%int64(layout.size)+int64(layout.syncAt))
-			return err == nil && first[0] == syncByte
-		}
-	}
-	return false
+func (l packetLayout) endsMidPacket(c *content) bool {
+	var first [1]byte
+	_, err := c.ReadAt(first[:], c.size-c.size%int64(l.size)+int64(l.syncAt))
+	return l.fits(c.head) && err == nil && first[0] == syncByte
 }
 
 // The functions below return the size that a file's header states, or zero if it states none.

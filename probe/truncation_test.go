@@ -34,7 +34,7 @@ func TestAVideoThatIsCutShortIsRefused(t *testing.T) {
 }
 
 func TestALongVideoThatLacksOnlyItsLastSecondsIsRefused(t *testing.T) {
-	for _, name := range []string{"a.mkv", "a.flv", "a.avi", "a.ts", "a.m2ts"} {
+	for _, name := range []string{"a.mkv", "a.flv", "a.avi", "a.m2ts"} {
 		path := mediatest.Make(t, name, "-f lavfi -i testsrc2=size=96x64:rate=2:duration=100 -c:v libx264 -preset ultrafast -g 1")
 		if file := inspectVideo(t, path); file.Duration != 100*time.Second {
 			t.Errorf("%s lasts %s", name, file.Duration)

@@ -15,6 +15,9 @@ func NewPlan(file probe.File, target Target) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
+	if file.Container.StopsAbruptly {
+		plan.warn("the recording stops abruptly; if the file was still being copied, its end is missing")
+	}
 	return target.Limits.admit(plan)
 }
 

@@ -305,6 +305,7 @@ func TestAPictureThatWouldBeMisreadGoesAsADocument(t *testing.T) {
 	}{
 		"16-bit CMYK":     {bytes.Replace(phototest.CMYKTIFF(), eightBits, phototest.Pack([]uint16{16, 16, 16, 16}), 1), photo.TIFF},
 		"10-bit RGB":      {bytes.Replace(phototest.Sample(t, "tiff"), []byte("\b\x00\b\x00\b\x00\b\x00"), []byte("\n\x00\n\x00\n\x00\n\x00"), 1), photo.TIFF},
+		"grey with alpha": {phototest.GreyGlassTIFF(), photo.TIFF},
 		"arithmetic JPEG": {bytes.Replace(phototest.Sample(t, "jpg"), []byte("\xff\xc0"), []byte("\xff\xc9"), 1), photo.JPEG},
 		"12-bit JPEG":     {bytes.Replace(phototest.Sample(t, "jpg"), []byte("\xff\xc0\x00\x11\x08"), []byte("\xff\xc1\x00\x11\x0c"), 1), photo.JPEG},
 	} {

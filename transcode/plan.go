@@ -9,7 +9,7 @@ import (
 )
 
 // recipeVersion changes whenever the same recipe would give other bytes.
-const recipeVersion = 2
+const recipeVersion = 3
 
 // Action is how much has to be done to a file.
 type Action string

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chatferry/chatferry/internal/mediatest"
 	"github.com/chatferry/chatferry/transcode"
@@ -111,6 +112,45 @@ func TestAVideoThatEndsOnAStillKeepsItsLength(t *testing.T) {
 				t.Errorf("it lasts %s", result.Duration)
 			}
 		})
+	}
+}
+
+func TestAVideoOfOneFrameKeepsItsLength(t *testing.T) {
+	for name, test := range map[string]struct {
+		pixels string
+		action transcode.Action
+	}{"copied.mkv": {"yuv420p", transcode.ActionRemux}, "encoded.mp4": {"yuvj420p", transcode.ActionEncode}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			path := mediatest.Make(t, name, "-f lavfi -i testsrc2=size=96x64:rate=1/5:duration=5 -c:v libx264 -pix_fmt "+test.pixels)
+			plan, result := fixVideo(t, path, transcode.Target{})
+			if plan.Action != test.action || result.Video.Timing.Frames != 1 || result.Duration > 5*time.Second {
+				t.Errorf("%s gave %d frames in %s", plan.Action, result.Video.Timing.Frames, result.Duration)
+			}
+		})
+	}
+}
+
+func TestASoundWhoseLastFrameIsStretchedIsNotTakenForLost(t *testing.T) {
+	data := mediatest.Content(t, mediatest.Make(t, "a.mp4", testPattern+"-pix_fmt yuv420p -use_editlist 0"))
+	// The sound's table of durations comes last, and ends with that of its last frame.
+	table := data[bytes.LastIndex(data, []byte("stts"))-4:]
+	binary.BigEndian.PutUint32(table[binary.BigEndian.Uint32(table)-4:], 3*48000)
+	plan, result := fixVideo(t, mediatest.Write(t, "a.mp4", data), transcode.Target{})
+	if plan.Action != transcode.ActionRemux || math.Abs(result.Audio.Duration.Seconds()-1) > 0.1 {
+		t.Errorf("%s left %s of sound", plan.Action, result.Audio.Duration)
+	}
+}
+
+func TestACaptureThatWasStoppedInMidPacketIsFixedWithAWarning(t *testing.T) {
+	path := mediatest.Make(t, "whole.ts", testPattern+"-c:v libx264 -pix_fmt yuv420p -c:a aac")
+	if plan := planFor(t, path, transcode.Target{}); plan.Warning != "" {
+		t.Errorf("a whole one has the warning %q", plan.Warning)
+	}
+	whole := mediatest.Content(t, path)
+	plan, result := fixVideo(t, mediatest.Write(t, "capture.ts", whole[:len(whole)-100]), transcode.Target{})
+	if !strings.Contains(plan.Warning, "stops abruptly") || result.Video.Timing.Frames < 29 {
+		t.Errorf("%d frames, with the warning %q", result.Video.Timing.Frames, plan.Warning)
 	}
 }
 

@@ -62,10 +62,7 @@ func (t *Track) Plays() bool { return t.Kind == Picture || t.Kind == Sound }
 
 // Extent says, in seconds, when the track starts and ends, and how much of its media the edit list hides.
 func (t *Track) Extent() (start, end, hidden float64) {
-	stored := 0.0
-	for run := range t.runs("stts") {
-		stored += float64(run.count) * float64(run.value) / t.timescale
-	}
+	stored := t.storedLength()
 	if len(t.edits) == 0 {
 		return 0, stored, 0
 	}
@@ -75,6 +72,20 @@ func (t *Track) Extent() (start, end, hidden float64) {
 		end, hidden = edit.at+shown, hidden-shown
 	}
 	return t.edits[0].at, end, max(0, hidden)
+}
+
+// storedLength is in seconds. A recorder may stretch a sound's last frame to the end of the picture, which adds no sound.
+func (t *Track) storedLength() (length float64) {
+	var previous, last run
+	for run := range t.runs("stts") {
+		length += float64(run.count) * float64(run.value) / t.timescale
+		previous, last = last, run
+	}
+	const leastStretch = 0.25
+	if stretch := float64(last.value-previous.value) / t.timescale; t.Kind == Sound && previous.count > 0 && last.count == 1 && stretch >= leastStretch {
+		return length - stretch
+	}
+	return length
 }
 
 // Spliced reports an edit list that joins several pieces.

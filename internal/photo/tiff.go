@@ -49,13 +49,14 @@ func (r *reader) tiffPicture(dir directory) error {
 // isDecodable reports a picture that every ffmpeg decodes, or else [Decode] does.
 func isDecodable(dir directory) bool {
 	const none, fax3, fax4, lzw, deflate, packBits, oldDeflate = 1, 3, 4, 5, 8, 32773, 32946
-	const palette, yCbCr, separatePlanes = 3, 6, 2
+	const rgb, palette, yCbCr, separatePlanes = 2, 3, 6, 2
 	photometric, depth := dir.number(tagPhotometric), dir.number(tagBitsPerSample)
 	// ffmpeg reads several channels at 8 bits, and only RGB and grey at 16: it takes such CMYK for RGB.
 	if dir.number(tagSamplesPerPixel) > 1 && depth != 8 && (depth != 16 || photometric >= palette) {
 		return false
 	}
-	if isMisread(dir) && (photometric > palette || dir.number(tagPlanes) == separatePlanes) {
+	// [Decode] reads several channels only as RGB.
+	if isMisread(dir) && (photometric > palette || photometric != rgb && dir.number(tagSamplesPerPixel) > 1 || dir.number(tagPlanes) == separatePlanes) {
 		return false
 	}
 	return slices.Contains([]int64{0, none, fax3, fax4, lzw, deflate, packBits, oldDeflate}, dir.number(tagCompression)) &&

@@ -143,9 +143,15 @@ func TiledTIFF() []byte {
 	return plainTIFF(pixels, [][2]uint16{{262, 2}, {277, 4}, {322, 128}, {323, 96}, {324, tiffPixelsAt}, {325, uint16(len(pixels))}, {338, 2}})
 }
 
+// GreyGlassTIFF returns a grey picture that is multiplied by its alpha, as macOS saves one.
+func GreyGlassTIFF() []byte {
+	pixels := bytes.Repeat([]byte{64, 128}, 128*96)
+	return plainTIFF(pixels, [][2]uint16{{262, 1}, {273, tiffPixelsAt}, {277, 2}, {278, 96}, {279, uint16(len(pixels))}, {338, 1}})
+}
+
 const tiffPixelsAt = 256
 
-// plainTIFF builds a file of four 8-bit channels from tags that each hold one number.
+// plainTIFF builds a file of up to four 8-bit channels from tags that each hold one number.
 func plainTIFF(pixels []byte, tags [][2]uint16) []byte {
 	const short, depthsAt = uint16(3), tiffPixelsAt - 8
 	file := Pack("MM\x00*", uint32(8), uint16(3+len(tags)), []uint16{256, short, 0, 1, 128, 0, 257, short, 0, 1, 96, 0, 258, short, 0, 4, 0, depthsAt})
