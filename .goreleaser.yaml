@@ -49,6 +49,7 @@ archives:
     files:
       - LICENSE
       - README.md
+      - CHANGELOG.md
       - docs
       - src: bin/completions/*
         dst: completions
