@@ -197,13 +197,17 @@ func TestTheDecoderSkipsFramesOnlyWhenTheyAreTheOnesToDrop(t *testing.T) {
 func TestBlockEdgesStayUnsmoothedOnlyWhereShrinkingHidesThem(t *testing.T) {
 	const large = "-f lavfi -i testsrc2=size=1920x128:rate=30:duration=%g -preset ultrafast -crf %d -g 250"
 	dense, sparse := mediatest.Make(t, "a.mp4", fmt.Sprintf(large, 0.2, 10)), mediatest.Make(t, "b.mp4", fmt.Sprintf(large, 0.2, 51))
+	sparseHEVC := mediatest.Make(t, "d.mp4", fmt.Sprintf(large, 0.2, 51)+" -c:v libx265")
 	fewKeys := mediatest.Make(t, "c.mp4", fmt.Sprintf(large, 2.3, 10))
 	calls := useStandIn(t)
 	for _, test := range []struct {
 		path    string
 		quality transcode.Quality
 		frames  string
-	}{{dense, transcode.Standard, "all"}, {dense, transcode.HD, ""}, {sparse, transcode.Standard, "noref"}, {fewKeys, transcode.Standard, "noref"}} {
+	}{
+		{dense, transcode.Standard, "all"}, {dense, transcode.HD, ""}, {sparse, transcode.Standard, "bidir"}, {fewKeys, transcode.Standard, "bidir"},
+		{sparseHEVC, transcode.Standard, "noref"},
+	} {
 		fixVideo(t, test.path, transcode.Target{Convert: transcode.Always, Quality: test.quality})
 		got := calls()[0]
 		_, after, _ := strings.Cut(got, "-skip_loop_filter:v ")

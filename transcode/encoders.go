@@ -112,9 +112,13 @@ func (b build) learnFrom(err error, tried encoder) bool {
 // x264Options starts from the veryfast preset, drops the searches that cost more time than they save bits,
 // and spends some bits instead. The look-ahead stays: the faster presets lose far more without it.
 func x264Options(p picture, threads int) ffmpeg.KwArgs {
+	partitions := "i8x8"
+	if p.shrunk {
+		partitions = "none" // small blocks between key frames pay off only at the source's own size
+	}
 	params := []string{
 		// The smallest motion search. The psychovisual tuning needs a finer one to pay off.
-		"me=dia", "subme=1", "chroma-me=0", "partitions=i8x8", "psy=0",
+		"me=dia", "subme=1", "chroma-me=0", "partitions=" + partitions, "psy=0",
 		// A fixed pattern of frames, not one found by trial. B-frames are the cheapest to make.
 		"bframes=5", "b-adapt=0", "scenecut=0", "weightp=0", "weightb=0",
 		// So coarse a search leaves the neighbouring blocks a poor guide to a B-frame's motion.

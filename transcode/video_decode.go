@@ -74,11 +74,9 @@ func decoderShortcuts(file probe.File, p picture, encoder encoder) ffmpeg.KwArgs
 	if file.Video.Interlaced {
 		return options
 	}
-	// Shrinking hides unsmoothed block edges, and in a frame that no other is predicted from they cannot build up.
-	const leastShrink = 2
-	shrinks := file.Video.Width*file.Video.Height >= leastShrink*p.width*p.height
-	if shrinks {
-		options["skip_loop_filter:v"] = "noref"
+	if p.shrunk {
+		// Unsmoothed block edges hardly build up in B-frames. In HEVC those can be all there is, so it spares the ones predicted from.
+		options["skip_loop_filter:v"] = map[string]string{"h264": "bidir", "hevc": "noref"}[file.Video.Codec]
 	}
 	if !hasIndex(file) {
 		return options
@@ -92,7 +90,7 @@ func decoderShortcuts(file probe.File, p picture, encoder encoder) ffmpeg.KwArgs
 		if dropsOnlyDisposableFrames(movie, track, file.Video.Timing, p) {
 			options["skip_frame:v"] = "noref"
 		}
-		if shrinks && blocksStayFaint(file.Video, track) {
+		if p.shrunk && blocksStayFaint(file.Video, track) {
 			options["skip_loop_filter:v"] = "all"
 		}
 	})

@@ -65,6 +65,9 @@ func resize(video *probe.Video, width, height int, color probe.Color) (filters [
 		filters = append(filters, "crop=trunc(iw/2)*2:trunc(ih/2)*2:0:0")
 	}
 	scale := fmt.Sprintf("scale=%d:%d:out_range=tv", width, height)
+	if video.Width >= 5*width/2 {
+		scale += ":flags=bicublin" // so far down, a simpler filter for colour looks the same
+	}
 	if isRGB(video) {
 		scale += ":out_color_matrix=" + color.Matrix
 	} else if video.Color.FullRange {

@@ -18,6 +18,8 @@ type picture struct {
 	// unwatched lets the encoder ignore that ceiling, which saves time. Only noise reaches it, and is then encoded again.
 	unwatched  bool
 	toneMapped bool
+	// shrunk reports at most half of the source's pixels, which hides its faint flaws.
+	shrunk bool
 }
 
 // Bits for each pixel of each frame.
@@ -74,6 +76,7 @@ func pictureWithin(file probe.File, rules videoRules, longSide int) picture {
 	// A tiny picture needs more for each pixel.
 	p.maxBitrate = max(1_000_000, int(ceilingDensity*p.pixelRate()))
 	p.bufferBits, p.toneMapped = p.maxBitrate, file.Video.Color.HDR() != ""
+	p.shrunk = file.Video.Width*file.Video.Height >= 2*p.width*p.height
 	return p
 }
 
