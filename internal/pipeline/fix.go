@@ -91,6 +91,9 @@ func (p *Pipeline) build(ctx context.Context, in *Input, plan transcode.Plan, ou
 		pool = p.encodes
 	}
 	return run(ctx, pool, func() (made product, err error) {
+		if plan.Heavy() {
+			pool.awaitQueue(p.probes)
+		}
 		made.File, err = p.runner.Run(ctx, plan, output, transcode.RunOptions{
 			Threads: pool.threadsEach(), Progress: progress, EncodingInstead: func() { made.EncodedInstead = true },
 		})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime"
 	"sync/atomic"
+	"time"
 
 	"github.com/alitto/pond/v2"
 
@@ -12,7 +13,7 @@ import (
 
 const maxQueued = 1024
 
-// stage is a pool with a bounded queue. A task never waits on a stage, so stages cannot deadlock.
+// stage is a pool with a bounded queue. A task never waits for another stage's result, so stages cannot deadlock.
 type stage struct {
 	pool pond.Pool
 	// wanted counts the tasks that run or wait.
@@ -52,10 +53,22 @@ func run[T any](ctx context.Context, s *stage, work func() (T, error)) (result T
 // threadsEach splits the cores between the workers while there is a queue, since fewer threads waste less.
 // The last tasks get all of them, which is zero: one that outlasts the others could not take up their cores later.
 func (s *stage) threadsEach() int {
-	const shortestQueue = 2
-	workers := s.pool.MaxConcurrency()
-	if int(s.wanted.Load()) < workers+shortestQueue {
+	if !s.hasQueue() {
 		return 0
 	}
+	workers := s.pool.MaxConcurrency()
 	return (runtime.GOMAXPROCS(0) + workers - 1) / workers
+}
+
+func (s *stage) hasQueue() bool {
+	const shortestQueue = 2
+	return int(s.wanted.Load()) >= s.pool.MaxConcurrency()+shortestQueue
+}
+
+// awaitQueue gives the tasks of an earlier stage a moment to arrive, so that a batch's first are not taken for its last.
+func (s *stage) awaitQueue(earlier *stage) {
+	const step, patience = 5 * time.Millisecond, 150 * time.Millisecond
+	for start := time.Now(); !s.hasQueue() && earlier.wanted.Load() > 0 && time.Since(start) < patience; {
+		time.Sleep(step)
+	}
 }
