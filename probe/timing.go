@@ -36,10 +36,17 @@ const (
 // measure summarises the seconds at which frames are shown, which must be in order, and at which the last one ends.
 func measure(times []float64, end float64, hidden int) Timing {
 	timing := measureStarts(times, hidden)
-	if hold := seconds(end) - timing.End(); timing.Frames > 1 && hold >= shortestHold {
+	if hold := seconds(end) - timing.End(); timing.Frames > 1 && hold >= shortestHold && !repeatsLastGap(times, end) {
 		timing.Hold = hold
 	}
 	return timing
+}
+
+// repeatsLastGap reports a last frame that lasts just as long as the one before. Recorders write that when they do not know.
+func repeatsLastGap(times []float64, end float64) bool {
+	const rounding = 0.002
+	last, before := times[len(times)-1], times[len(times)-2]
+	return math.Abs((end-last)-(last-before)) < rounding
 }
 
 func measureStarts(times []float64, hidden int) Timing {

@@ -73,16 +73,16 @@ func TestAPauseIsNotPaddedAndShowsTheFrameBeforeIt(t *testing.T) {
 	}
 }
 
-// endingOnAStill writes a second of numbered frames, and makes the last one stay until the fourth second.
-func endingOnAStill(tb testing.TB, rate, options string) string {
+// endingOnStills writes a second of numbered frames, and makes the last few stay, equally long, until the fourth second.
+func endingOnStills(tb testing.TB, stills uint32, rate, options string) string {
 	tb.Helper()
 	path := mediatest.Make(tb, "still.mp4", counter(rate, 1)+options+" -bf 0 -use_editlist 0 -video_track_timescale 6000")
 	data := mediatest.Content(tb, path)
-	// The table of durations has one run. A second, for the last frame, takes the place of the key frames' table.
+	// The table of durations has one run. A second, for the stills, takes the place of the key frames' table.
 	table := bytes.LastIndex(data, []byte("stts")) - 4
 	number := func(at int) uint32 { return binary.BigEndian.Uint32(data[table+at:]) }
 	frames, ticks, room := number(16), number(20), number(0)+number(24)
-	patch, err := binary.Append(nil, binary.BigEndian, []uint32{room, number(4), 0, 2, frames - 1, ticks, 1, 3*6000 + ticks})
+	patch, err := binary.Append(nil, binary.BigEndian, []uint32{room, number(4), 0, 2, frames - stills, ticks, stills, 3*6000/stills + ticks})
 	if err != nil || number(12) != 1 || string(data[table+28:table+32]) != "stss" {
 		tb.Fatalf("unexpected index %q, %v", data[table:], err)
 	}
@@ -103,7 +103,7 @@ func TestAVideoThatEndsOnAStillKeepsItsLength(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			plan, result := fixVideo(t, endingOnAStill(t, test.rate, test.options), transcode.Target{})
+			plan, result := fixVideo(t, endingOnStills(t, 1, test.rate, test.options), transcode.Target{})
 			shown := frameNumbers(t, result.Path)
 			if plan.Action != test.action || result.Video.Timing.Frames != test.frames || shown[len(shown)-1] != plan.Source.Video.Timing.Frames-1 {
 				t.Errorf("%s kept %v in %d frames", plan.Action, shown, result.Video.Timing.Frames)
@@ -112,6 +112,14 @@ func TestAVideoThatEndsOnAStillKeepsItsLength(t *testing.T) {
 				t.Errorf("it lasts %s", result.Duration)
 			}
 		})
+	}
+}
+
+func TestALastDurationCopiedFromThePauseBeforeAddsNoFrame(t *testing.T) {
+	plan, result := fixVideo(t, endingOnStills(t, 2, "30", "-pix_fmt yuvj420p"), transcode.Target{})
+	before, after := plan.Source.Video.Timing, result.Video.Timing
+	if before.Hold != 0 || after.Frames != 30 || math.Abs(after.Span.Seconds()-74.0/30) > 0.01 {
+		t.Errorf("%+v became %+v", before, after)
 	}
 }
 
