@@ -75,7 +75,8 @@ func decoderShortcuts(file probe.File, p picture, encoder encoder) ffmpeg.KwArgs
 		return options
 	}
 	if p.shrunk {
-		// Unsmoothed block edges hardly build up in B-frames. In HEVC those can be all there is, so it spares the ones predicted from.
+		// Unsmoothed block edges hardly build up in B-frames. HEVC can be nearly all B-frames,
+		// so there only those that no other is predicted from are left unsmoothed.
 		options["skip_loop_filter:v"] = map[string]string{"h264": "bidir", "hevc": "noref"}[file.Video.Codec]
 	}
 	if !hasIndex(file) {
